@@ -1,0 +1,282 @@
+# Files -> course -> tree and graph -> tracer; bank -> verifier -> SFT -> GRPO -> questions -> exam.
+# A stage's code deps are its own file and the packages it imports; a test holds them to that.
+stages:
+  fetch:
+    cmd: python -m stages.fetch
+    deps:
+      - stages/fetch.py
+      - pipeline_lib/cli/project.py
+      - pipeline_lib/core
+      - pipeline_lib/course
+      - pipeline_lib/sources
+      - ${fetch.folder}
+    params:
+      - fetch
+      - courses
+    outs:
+      - data/${preset}/names.parquet
+
+  read:
+    foreach: ${courses}
+    do:
+      cmd: python -m stages.read "${key}"
+      deps:
+        - stages/read.py
+        - pipeline_lib/cli/project.py
+        - pipeline_lib/core
+        - pipeline_lib/course
+        - pipeline_lib/sources
+        - data/${preset}/names.parquet
+        - ${item.source.path}
+      params:
+        - seed
+        - courses.${key}.source
+      outs:
+        - data/${preset}/${key}/read
+      metrics:
+        - metrics/${preset}/${key}/read.json:
+            cache: false
+
+  tree:
+    foreach: ${courses}
+    do:
+      cmd: python -m stages.tree "${key}"
+      deps:
+        - stages/tree.py
+        - pipeline_lib/cli/project.py
+        - pipeline_lib/core
+        - pipeline_lib/course
+        - pipeline_lib/concepts
+        - pipeline_lib/generator
+        - data/${preset}/${key}/read
+      params:
+        - seed
+        - tree
+        - courses.${key}
+      outs:
+        - data/${preset}/${key}/tree
+        - data/${preset}/${key}/concepts.csv
+      metrics:
+        - metrics/${preset}/${key}/tree.json:
+            cache: false
+
+  graph:
+    foreach: ${courses}
+    do:
+      cmd: python -m stages.graph "${key}"
+      deps:
+        - stages/graph.py
+        - pipeline_lib/cli/project.py
+        - pipeline_lib/core
+        - pipeline_lib/course
+        - pipeline_lib/concepts
+        - data/${preset}/${key}/read
+      outs:
+        - data/${preset}/${key}/graph.parquet
+      metrics:
+        - metrics/${preset}/${key}/graph.json:
+            cache: false
+
+  modules:
+    foreach: ${courses}
+    do:
+      cmd: python -m stages.modules "${key}"
+      deps:
+        - stages/modules.py
+        - pipeline_lib/cli/project.py
+        - pipeline_lib/core
+        - pipeline_lib/course
+        - pipeline_lib/concepts
+        - data/${preset}/${key}/tree
+      params:
+        - seed
+        - modules
+        - courses.${key}
+      outs:
+        - data/${preset}/${key}/modules
+      metrics:
+        - metrics/${preset}/${key}/modules.json:
+            cache: false
+
+  trace:
+    foreach: ${courses}
+    do:
+      cmd: python -m stages.trace "${key}"
+      deps:
+        - stages/trace.py
+        - pipeline_lib/cli/project.py
+        - pipeline_lib/core
+        - pipeline_lib/course
+        - pipeline_lib/concepts
+        - pipeline_lib/tracers
+        - data/${preset}/${key}/modules
+      params:
+        - trace
+      outs:
+        - data/${preset}/${key}/tracers
+      metrics:
+        - metrics/${preset}/${key}/trace.json:
+            cache: false
+
+  bank:
+    foreach: ${tutored}
+    do:
+      cmd: python -m stages.bank "${key}"
+      deps:
+        - stages/bank.py
+        - pipeline_lib/cli/project.py
+        - pipeline_lib/core
+        - pipeline_lib/course
+        - pipeline_lib/concepts
+        - data/${preset}/${key}/modules
+      outs:
+        - data/${preset}/${key}/bank
+
+  verifier:
+    foreach: ${tutored}
+    do:
+      cmd: python -m stages.verifier "${key}"
+      deps:
+        - stages/verifier.py
+        - pipeline_lib/cli/project.py
+        - pipeline_lib/core
+        - pipeline_lib/course
+        - pipeline_lib/verifier
+        - data/${preset}/${key}/bank
+      params:
+        - seed
+        - verifier
+      outs:
+        - data/${preset}/${key}/verifier
+        - data/${preset}/${key}/judged_bank.parquet
+      metrics:
+        - metrics/${preset}/${key}/verifier.json:
+            cache: false
+
+  sft:
+    foreach: ${tutored}
+    do:
+      cmd: python -m stages.sft "${key}"
+      deps:
+        - stages/sft.py
+        - pipeline_lib/cli/project.py
+        - pipeline_lib/core
+        - pipeline_lib/course
+        - pipeline_lib/generator
+        - data/${preset}/${key}/bank
+      params:
+        - seed
+        - language_model
+        - tutored.${key}
+        - sft
+      outs:
+        - data/${preset}/${key}/sft
+      plots:
+        - metrics/${preset}/${key}/plots/sft.json:
+            cache: false
+            x: step
+            y: loss
+
+  grpo:
+    foreach: ${tutored}
+    do:
+      cmd: python -m stages.grpo "${key}"
+      deps:
+        - stages/grpo.py
+        - pipeline_lib/cli/project.py
+        - pipeline_lib/core
+        - pipeline_lib/course
+        - pipeline_lib/generator
+        - pipeline_lib/verifier
+        - data/${preset}/${key}/bank
+        - data/${preset}/${key}/verifier
+        - data/${preset}/${key}/sft
+      params:
+        - seed
+        - tutored.${key}
+        - grpo
+      outs:
+        - data/${preset}/${key}/grpo
+      plots:
+        - metrics/${preset}/${key}/plots/grpo.json:
+            cache: false
+            x: step
+            y: reward
+
+  sample:
+    foreach: ${tutored}
+    do:
+      cmd: python -m stages.sample "${key}"
+      deps:
+        - stages/sample.py
+        - pipeline_lib/cli/project.py
+        - pipeline_lib/core
+        - pipeline_lib/course
+        - pipeline_lib/generator
+        - pipeline_lib/verifier
+        - data/${preset}/${key}/bank
+        - data/${preset}/${key}/verifier
+        - data/${preset}/${key}/grpo
+      params:
+        - seed
+        - tutored.${key}
+        - sample
+      outs:
+        - data/${preset}/${key}/pool.parquet
+      metrics:
+        - metrics/${preset}/${key}/pool.json:
+            cache: false
+
+  sample_untrained:
+    foreach: ${tutored}
+    do:
+      cmd: python -m stages.sample "${key}" --untrained
+      deps:
+        - stages/sample.py
+        - pipeline_lib/cli/project.py
+        - pipeline_lib/core
+        - pipeline_lib/course
+        - pipeline_lib/generator
+        - pipeline_lib/verifier
+        - data/${preset}/${key}/bank
+        - data/${preset}/${key}/verifier
+      params:
+        - seed
+        - language_model
+        - tutored.${key}
+        - sample
+      outs:
+        - data/${preset}/${key}/pool_untrained.parquet
+      metrics:
+        - metrics/${preset}/${key}/pool_untrained.json:
+            cache: false
+
+  exam:
+    foreach: ${tutored}
+    do:
+      cmd: python -m stages.exam "${key}"
+      deps:
+        - stages/exam.py
+        - pipeline_lib/cli/project.py
+        - pipeline_lib/core
+        - pipeline_lib/course
+        - pipeline_lib/concepts
+        - pipeline_lib/tracers
+        - pipeline_lib/tutor
+        - pipeline_lib/exam
+        - data/${preset}/${key}/modules
+        - data/${preset}/${key}/tracers
+        - data/${preset}/${key}/pool.parquet
+        - data/${preset}/${key}/pool_untrained.parquet
+      params:
+        - seed
+        - exam
+      plots:
+        - metrics/${preset}/${key}/plots/exam.json:
+            cache: false
+            x: round
+            y: score
+            template: metrics/exam.vega.json
+      metrics:
+        - metrics/${preset}/${key}/exam.json:
+            cache: false

@@ -1,0 +1,47 @@
+"""Where a neural model comes from, and the device it runs on."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+from transformers import PreTrainedTokenizerFast
+
+from pipeline_lib.core.messages import UserError, note
+
+TINY = "tiny"  # In place of a model's name: random weights, built on the spot.
+TINY_SIZES = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+
+
+def device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    note(f"Loading {name} on {device()}")
+    try:
+        yield
+    except OSError as error:
+        raise UserError(
+            f"Could not load the model {name!r}. Name a local folder, or a model that this machine can "
+            f"download from Hugging Face. ({error})"
+        ) from None
+
+
+def byte_tokenizer() -> PreTrainedTokenizerFast:
+    """One token per byte, with a ChatML template, for the tiny models."""
+    alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
+    backend = Tokenizer(models.BPE({byte: index for index, byte in enumerate(alphabet)}, []))
+    backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    backend.decoder = decoders.ByteLevel()
+    backend.add_special_tokens(["<|im_start|>"])
+    return PreTrainedTokenizerFast(
+        tokenizer_object=backend,
+        eos_token="<|im_end|>",
+        pad_token="<|endoftext|>",
+        chat_template=(
+            "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+            "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+        ),
+    )

@@ -1,0 +1,33 @@
+"""Typed settings, read from YAML, that refuse unknown keys."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from ruamel.yaml import YAML, YAMLError
+
+from pipeline_lib.core.messages import UserError
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    @classmethod
+    def parse(cls, values: object, where: str) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            faults = [
+                f"{'.'.join(map(str, fault['loc']))}: "
+                + ("no such setting" if fault["type"] == "extra_forbidden" else fault["msg"])
+                for fault in error.errors()
+            ]
+            raise UserError(f"In {where}, {'; '.join(faults)}.") from None
+
+
+def read_yaml(path: Path) -> Any:
+    """YAML 1.2, in which `1e-5` is a number. The result keeps its comments if it is written back."""
+    try:
+        return YAML().load(path) or {}
+    except YAMLError as error:
+        raise UserError(f"{path} is not valid YAML: {error}") from None

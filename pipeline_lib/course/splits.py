@@ -1,0 +1,48 @@
+"""What is held out from training, and students' histories cut short."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+
+import polars as pl
+
+FOLDS = 5
+STEP = pl.int_range(1, pl.len() + 1).over("student_id").alias("step")
+
+
+def _draw(texts: pl.Series, seed: int) -> pl.Series:
+    """A random number per text that no row order or library version changes."""
+    digests = (blake2b(f"{seed}:{text}".encode(), digest_size=7).digest() for text in texts)
+    return pl.Series("draw", [int.from_bytes(digest) for digest in digests], pl.Int64)
+
+
+def student_folds(student_ids: pl.Series, seed: int) -> pl.DataFrame:
+    """Five equal folds, of which the test fold is the last to be dealt a student."""
+    ids = student_ids.unique().sort().alias("student_id")
+    return ids.to_frame().with_columns(fold=(_draw(ids, seed).rank("ordinal") % FOLDS).cast(pl.Int8))
+
+
+def masked(text: pl.Expr) -> pl.Expr:
+    """Equal for two questions that differ only in their numbers, case, spacing or punctuation."""
+    return text.str.to_lowercase().str.replace_all(r"\d+([.,]\d+)*", "0").str.replace_all(r"[\s$.,?!:;]+", "")
+
+
+def hold_out_questions(questions: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """Add `held_out`: a fifth, rounded down, of each main concept's distinct masked texts."""
+    questions = questions.with_columns(masked=masked(pl.col("text")))
+    main = questions.unique("question_id", keep="first").drop_nulls("masked")
+    texts = main.group_by("masked").agg(pl.col("concept_id").min())
+    held = texts.with_columns(_draw(texts["masked"], seed)).filter(
+        pl.col("draw").rank("ordinal").over("concept_id") % FOLDS == 0
+    )
+    held_out = pl.col("masked").is_in(held["masked"].implode()).fill_null(False)
+    return questions.with_columns(held_out=held_out).drop("masked")
+
+
+def truncated_histories(responses: pl.DataFrame, lengths: Sequence[int]) -> pl.DataFrame:
+    """Each student's first n answers for every n in `lengths` that they reach, as a student `n:id`."""
+    return pl.concat(
+        responses.filter(n >= STEP, pl.len().over("student_id") >= n).with_columns(
+            student_id=f"{n}:" + pl.col("student_id")
+        )
+        for n in sorted(set(lengths))
+    )

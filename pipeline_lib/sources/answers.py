@@ -1,0 +1,129 @@
+"""A user's `responses` table, and the `course.yaml` that settles what the files leave open."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+import polars as pl
+
+from pipeline_lib.core.messages import UserError
+from pipeline_lib.core.settings import Settings, read_yaml
+from pipeline_lib.sources.dates import AmbiguousDates, parse_timestamps
+from pipeline_lib.sources.files import Columns, read_file
+from pipeline_lib.sources.problems import Problems
+from pipeline_lib.sources.reading import Tally
+
+Column = Literal[
+    "student_id", "question_id", "correct", "timestamp", "concept_id", "text", "answer", "difficulty",
+    "name", "parent_id", "description",
+]  # fmt: skip
+RIGHT = ("true", "t", "yes", "y", "correct", "right", "wahr", "vrai", "verdadero")
+WRONG = ("false", "f", "no", "n", "incorrect", "wrong", "falsch", "faux", "falso")
+
+
+class CourseFile(Settings):
+    columns: dict[Column, str] = {}
+    pass_mark: float | None = None
+    day_first: bool | None = None
+    encoding: str | None = None
+    synthetic: bool = False
+
+    @classmethod
+    def of(cls, folder: Path) -> Self:
+        path = folder / "course.yaml"
+        return cls.parse(read_yaml(path) if path.exists() else {}, str(path))
+
+    def read(self, path: Path, required: tuple[str, ...], optional: tuple[str, ...]) -> pl.DataFrame:
+        renamed = {str(ours): theirs for ours, theirs in self.columns.items()}
+        return read_file(path, Columns(required, optional, renamed), self.encoding)
+
+
+def read_answers(path: Path, settings: CourseFile, tally: Tally, problems: Problems) -> pl.DataFrame:
+    """The file's usable rows in time order, with `row`, and `concept_id` if it is there."""
+    rows = settings.read(path, ("student_id", "question_id", "correct"), ("timestamp", "concept_id"))
+    if "timestamp" in settings.columns and "timestamp" not in rows:
+        raise UserError(f"{path} has no column {settings.columns['timestamp']!r}, which course.yaml names.")
+    tally.rows_read += rows.height
+    rows = tally.keep(rows, pl.col("correct").is_not_null(), "not_answered")
+    for column in ("student_id", "question_id"):
+        problems.add(path, rows.filter(pl.col(column).is_null()), f"{column} is blank. Fill it in, or remove the row.")
+    rows = _marked(rows.drop_nulls(["student_id", "question_id"]), path, settings.pass_mark, problems)
+    if "time_of_day" in rows:
+        if "timestamp" not in rows:
+            raise UserError(
+                f"{path} has a `time` column and no date. If it says when each answer was given, add "
+                "`columns: {timestamp: time}` to course.yaml; if not, rename it."
+            )
+        rows = rows.with_columns(timestamp=pl.concat_str("timestamp", "time_of_day", separator=" "))
+    if "timestamp" in rows and rows["timestamp"].count():
+        rows = _in_time_order(rows, path, settings.day_first, problems)
+    return rows
+
+
+def _marked(rows: pl.DataFrame, path: Path, pass_mark: float | None, problems: Problems) -> pl.DataFrame:
+    word = pl.col("correct").str.to_lowercase()
+    number = word.str.replace(",", ".").str.strip_suffix("%").str.strip_chars().cast(pl.Float64, strict=False)
+    number = number.fill_nan(None) / pl.when(word.str.ends_with("%")).then(100).otherwise(1)
+    passed = pl.when(number.is_in([0.0, 1.0])).then(number == 1) if pass_mark is None else number >= pass_mark
+    right = pl.when(word.is_in(RIGHT)).then(True).when(word.is_in(WRONG)).then(False).otherwise(passed)
+    marks = rows.select(pl.col("correct").unique()).with_columns(number=number, right=right.cast(pl.Int8))
+    unread = rows.join(marks.filter(pl.col("right").is_null()), on="correct", maintain_order="left")
+    problems.add(
+        path,
+        unread.filter(pl.col("number").is_not_null()),
+        "correct is {correct!r}, which is partial credit. Set `pass_mark` in course.yaml to the lowest "
+        "score that counts as right.",
+    )
+    problems.add(
+        path,
+        unread.filter(pl.col("number").is_null()),
+        "correct is {correct!r}. Use 1/0, true/false or yes/no.",
+    )
+    return rows.with_columns(pl.col("correct").replace_strict(marks["correct"], marks["right"], return_dtype=pl.Int8))
+
+
+def _in_time_order(rows: pl.DataFrame, path: Path, day_first: bool | None, problems: Problems) -> pl.DataFrame:
+    try:
+        times = parse_timestamps(rows["timestamp"], day_first)
+    except AmbiguousDates as error:
+        example = rows.filter(pl.col("timestamp").str.contains(str(error), literal=True)).head(1)
+        message = "{timestamp!r} could be day first or month first. Set `day_first` to true or false in course.yaml."
+        problems.add(path, example, message)
+        return rows
+    problems.add(
+        path,
+        rows.filter(times.is_null()).with_columns(pl.col("timestamp").cast(pl.String).fill_null("")),
+        "the timestamp {timestamp!r} is not a date like the others. Write it as 2024-01-31 09:30.",
+    )
+    rows = rows.with_columns(timestamp=times)
+    gaps = rows.select(pl.col("timestamp").diff().over("student_id").to_physical()).to_series()
+    if (gaps <= 0).all() and (gaps < 0).any():  # Newest first, so tied rows are too.
+        rows = rows.reverse()
+    return rows.sort("timestamp", "student_id", maintain_order=True)
+
+
+def one_row_per_answer(rows: pl.DataFrame, tally: Tally) -> pl.DataFrame:
+    """Drop a row that only repeats the student's previous answer under another of its concepts.
+
+    Left in, it would be predicted from its own label.
+    """
+    if "concept_id" not in rows:
+        return rows
+    answer = [pl.col(column) for column in ("question_id", "correct", "timestamp") if column in rows]
+    same = pl.all_horizontal(column.eq_missing(column.shift()) for column in answer).over("student_id")
+    rows = rows.with_columns(same=same).with_columns(run=(~pl.col("same")).cum_sum().over("student_id"))
+    # Within a run, each concept's n-th row belongs to the n-th attempt.
+    rows = rows.with_columns(attempt=pl.int_range(pl.len()).over("student_id", "run", "concept_id"))
+    first = pl.struct("student_id", "run", "attempt").is_first_distinct()
+    return tally.keep(rows, first, "row_per_concept").drop("same", "run", "attempt")
+
+
+def read_responses(path: Path) -> pl.DataFrame:
+    """A `responses` table on its own, for a fitted model."""
+    if not path.is_file():
+        raise UserError(f"{path} is not a file. Give a table with student_id, question_id and correct.")
+    tally, problems = Tally(), Problems()
+    rows = read_answers(path, CourseFile.of(path.parent), tally, problems)
+    problems.stop_if_any()
+    rows = one_row_per_answer(rows, tally)
+    tally.note_dropped()
+    return rows

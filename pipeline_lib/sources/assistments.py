@@ -1,0 +1,91 @@
+"""The ASSISTments CSV files of 2009, 2012, 2015 and 2017, streamed so that only a few columns are held."""
+
+import csv
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from pipeline_lib.core.messages import UserError, some
+from pipeline_lib.course.checks import check_limit
+from pipeline_lib.sources.dates import parse_timestamps
+from pipeline_lib.sources.reading import Reading, Tally
+from pipeline_lib.sources.vendor import expecting, right_or_wrong
+
+
+class Layout(NamedTuple):
+    """The vendor's names for the columns. No other column is read: some are derived from the labels."""
+
+    student_id: str
+    question_id: str
+    concept_id: str
+    name: str | None
+    timestamp: str | None
+    serial: str | None
+    """A number that orders a student's answers."""
+
+
+LAYOUTS = {
+    2009: Layout("user_id", "problem_id", "skill_id", "skill_name", None, "order_id"),
+    2012: Layout("user_id", "problem_id", "skill_id", "skill", "start_time", None),
+    2015: Layout("user_id", "sequence_id", "sequence_id", None, None, "log_id"),
+    2017: Layout("studentId", "problemId", "skill", None, "startTime", "action_num"),
+}
+
+
+def _stream(path: Path, columns: dict[str, str], tally: Tally) -> pl.DataFrame:
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        header = next(csv.reader(file), [])
+    if missing := sorted(set(columns.values()) - set(header)):
+        raise UserError(f"{path} has no column {some(missing)}. Check the course's `format` against the file's year.")
+    # Bytes, since the files mix Latin-1 and UTF-8, and decoding gigabytes of unused columns is slow.
+    wanted = dict.fromkeys(columns.values(), pa.binary())
+    batches = arrow_csv.open_csv(
+        path,
+        arrow_csv.ReadOptions(block_size=4 << 20),
+        arrow_csv.ParseOptions(newlines_in_values=True),
+        arrow_csv.ConvertOptions(include_columns=list(wanted), column_types=wanted, strings_can_be_null=True),
+    )
+    kept = []
+    for batch in batches:
+        tally.rows_read += batch.num_rows
+        check_limit("answers", tally.rows_read, path)
+        rows = pl.DataFrame(batch).select(
+            pl.col(theirs).cast(pl.Binary if ours == "name" else pl.String).alias(ours)
+            for ours, theirs in columns.items()
+        )
+        rows = tally.keep(rows, pl.col("concept_id") != "noskill", "no_skill")
+        kept.append(rows.with_columns(correct=right_or_wrong("correct")))
+    return pl.concat(kept, rechunk=True)
+
+
+def read_assistments(path: Path, year: int) -> Reading:
+    columns = {ours: theirs for ours, theirs in LAYOUTS[year]._asdict().items() if theirs} | {"correct": "correct"}
+    tally = Tally()
+    with expecting(path, f"the ASSISTments {year} file"):
+        rows = tally.keep(_stream(path, columns, tally), pl.col("correct").is_not_null(), "not_0_or_1")
+        if "timestamp" in rows:
+            rows = rows.with_columns(parse_timestamps(rows["timestamp"], day_first=False))
+        if "serial" in rows:
+            rows = rows.cast({"serial": pl.Int64})
+    order = [column for column in ("timestamp", "serial") if column in rows]
+    rows = tally.keep(rows, pl.all_horizontal(pl.col("student_id", "question_id", *order).is_not_null()), "incomplete")
+
+    skills = rows.select(pl.col("question_id", "concept_id"), pl.col("^name$")).unique()
+    skills = skills.with_columns(pl.col("concept_id").str.strip_suffix(".0"))
+    concepts = skills.select("concept_id", pl.col("^name$")).unique().drop_nulls()
+    if "name" in concepts:
+        concepts = concepts.filter(~pl.col("concept_id").str.contains("_")).sort("name")
+        concepts = concepts.with_columns(
+            name=pl.Series([name.decode("latin-1") for name in concepts["name"]], dtype=pl.String)
+        )
+    if year == 2009:  # Either a row per skill, or one row with skills such as 12_48.
+        skills = skills.with_columns(pl.col("concept_id").str.split("_")).explode("concept_id")
+        rows = tally.keep(rows, pl.struct("serial", "concept_id").is_first_distinct(), "duplicate")
+        rows = tally.keep(rows, pl.col("serial").is_first_distinct(), "row_per_concept")
+    # The lowest skill is the main one, so that every release of a year gives the same course.
+    questions = skills.sort(pl.col("concept_id").cast(pl.Int64, strict=False), "concept_id")
+    responses = rows.drop("concept_id", "name", strict=False).sort(order, maintain_order=True)
+    return Reading(responses, questions, tally, concepts)

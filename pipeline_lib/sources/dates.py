@@ -1,0 +1,79 @@
+"""Timestamps in their usual spellings."""
+
+import re
+from datetime import datetime
+
+import polars as pl
+from dateutil import parser
+
+_CLOCK = (
+    r"(?i)(?:T|\bat\s|\b)(?<h>\d{1,2}):(?<m>\d\d)(?::(?<s>\d\d(?:[.,]\d+)?))?\s*(?:(?<half>[ap])\.?m\b\.?)?"
+    r"\s*(?:Z|UTC|GMT)?(?:(?<sign>[+-])(?<zh>\d\d):?(?<zm>\d\d)?)?"
+)
+_TIME = pl.Datetime("us")
+
+
+class AmbiguousDates(Exception):
+    """Every date reads both day first and month first. The argument is one that differs."""
+
+
+def parse_timestamps(cells: pl.Series, day_first: bool | None) -> pl.Series:
+    """UTC where there is an offset, and null where a cell is no time."""
+    if cells.dtype != pl.String:
+        return cells.cast(_TIME)
+    quick = cells.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+    if quick.null_count() == cells.null_count() and cells.str.contains(r"^\d{4}-").all():
+        return quick
+    numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    if numbers.count() > cells.count() / 2:
+        return _from_numbers(numbers)
+    days = cells.str.replace(_CLOCK, " ").str.strip_chars(" ,")
+    clock = cells.str.extract_groups(_CLOCK).struct.unnest()
+    h, m, s, zh, zm = (
+        pl.col(part).str.replace(",", ".").cast(pl.Float64).fill_null(0) for part in ("h", "m", "s", "zh", "zm")
+    )
+    half = pl.col("half").str.to_lowercase()
+    hour = pl.when(half.is_null()).then(h).otherwise(h % 12 + 12 * (half == "p"))
+    offset = (zh * 3600 + zm * 60) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    seconds = pl.when(h <= 24, m < 60, s < 61).then(hour * 3600 + m * 60 + s - offset)
+    midnight = days.replace_strict(
+        _calendar(days.drop_nulls().unique().sort().to_list(), day_first), default=None, return_dtype=_TIME
+    )
+    return midnight + clock.select((seconds * 1e6).round().cast(pl.Duration("us"))).to_series()
+
+
+def _from_numbers(numbers: pl.Series) -> pl.Series:
+    """Seconds since 1970, or thousandths of those for as long as they are too large. Any count keeps its order."""
+    numbers = numbers.set(~numbers.is_finite().fill_null(False), None) * 1e6
+    while (numbers.abs() > 1e17).any():
+        numbers /= 1000
+    return numbers.round().cast(pl.Int64).cast(_TIME)
+
+
+def _calendar(days: list[str], day_first: bool | None) -> dict[str, datetime | None]:
+    """One order of day and month for the whole column: the one that reads more of it."""
+    if day_first is not None:
+        return {day: _day(day, day_first) for day in days}
+    dmy, mdy = ({day: _day(day, first) for day in days} for first in (True, False))
+    unread_dmy, unread_mdy = (list(reading.values()).count(None) for reading in (dmy, mdy))
+    if unread_dmy == unread_mdy and (differing := [day for day in days if dmy[day] != mdy[day]]):
+        raise AmbiguousDates(differing[0])
+    return dmy if unread_dmy < unread_mdy else mdy
+
+
+def _day(text: str, day_first: bool) -> datetime | None:
+    try:
+        if parts := re.fullmatch(r"(\d{1,2})([-/.]) ?(\d{1,2})[-/.] ?(\d\d|\d{4})", text):
+            first, mark, second, year = parts.groups()
+            day, month = (first, second) if day_first or mark == "." else (second, first)
+            return datetime(int(year) + 2000 * (len(year) == 2), int(month), int(day))
+        if parts := re.fullmatch(r"(\d{4})\D+(\d{1,2})\D+(\d{1,2})\D?", text):
+            year, month, day = parts.groups()
+            return datetime(int(year), int(month), int(day))
+        # A date that lacks a part takes it from the default, so two defaults show that up.
+        one, other = (
+            parser.parse(text, default=datetime(2000 + 4 * n, 1 + 2 * n, 1 + n), ignoretz=True) for n in (0, 1)
+        )
+    except (ValueError, OverflowError):
+        return None
+    return one if one == other else None

@@ -1,0 +1,28 @@
+"""Cut a course into modules, and draw their classrooms."""
+
+import typer
+
+from pipeline_lib.cli.project import Project
+from pipeline_lib.concepts.modules import ModuleSettings, choose_modules, draw_classroom
+from pipeline_lib.concepts.tree import Tree
+from pipeline_lib.core.artifacts import write_folder, write_metrics
+from pipeline_lib.core.messages import run
+from pipeline_lib.course.tables import Course
+
+
+def main(name: str) -> None:
+    project = Project()
+    settings = project.course_settings(ModuleSettings, name, "modules")
+    modules = choose_modules(Course.load(project.data / name / "tree"), settings.choose)
+    figures = {}
+    with write_folder(project.data / name / "modules", "modules", names=list(modules)) as folder:
+        for number, (title, module) in enumerate(modules.items(), 1):
+            if settings.classroom:
+                module = draw_classroom(module, settings.classroom, project.seed)
+            module.save(folder / str(number))
+            figures[title] = module.counts() | {"candidates": len(Tree(module.concepts).leaves)}
+    write_metrics(project.metrics / name / "modules.json", figures)
+
+
+if __name__ == "__main__":
+    run(lambda: typer.run(main))
