@@ -34,7 +34,7 @@ def prompts(concepts: pl.DataFrame, audience: str, tokenizer: "Tokenizer") -> di
     return {
         concept_id: chat(
             tokenizer,
-            f"Write a question for {audience} as JSON, with no answer.",
+            f"Write a question for {audience} in JSON.",
             quoted(topic or name, tokenizer),
             f'{{"knowledge_concept": {quoted(name, tokenizer)}, "question_text": "',
         )

@@ -4,6 +4,7 @@ import tempfile
 import time
 from typing import Any, NamedTuple
 
+from datasets import disable_progress_bars
 from peft import LoraConfig
 from pydantic import PositiveFloat, PositiveInt
 from transformers import PrinterCallback, TrainerCallback
@@ -53,6 +54,7 @@ def train(
     """Run a TRL (trainer, configuration) pair. An adapter is merged in, so the result is a plain model."""
     trainer_kind, config_kind = kinds
     rank, curve = settings.lora_rank, _Curve(curve_keys)
+    disable_progress_bars()
     with tempfile.TemporaryDirectory() as scratch:
         trainer = trainer_kind(
             model=start.model,
