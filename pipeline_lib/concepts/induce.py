@@ -70,19 +70,24 @@ def build_tree(course: Course, seed: int, namer: Namer | None = None) -> pl.Data
     groups: list[tuple[str, str | None]] = []
     typical: list[list[str]] = []
 
-    def add(members: NDArray[np.intp], parent_id: str | None, number: tuple[int, ...]) -> None:
+    def add(members: NDArray[np.intp], parent_id: str | None, number: tuple[int, ...]) -> str:
+        """Add a group and those below it. Returns the name of its most typical member."""
         group = unused_id("group " + ".".join(map(str, number)) if number else "all", taken)
         own = vectors[members]
         parent_ids[members] = group
         groups.append((group, parent_id))
-        typical.append(names[members[np.argsort(-own @ own.mean(axis=0), kind="stable")[:8]]].to_list())
+        central = names[members[np.argsort(-own @ own.mean(axis=0), kind="stable")[:8]]].to_list()
+        sample: list[str] = []
+        typical.append(sample)
         wanted = min(max(BRANCHES, round(len(members) ** (1 / 3))), -(-len(members) // BRANCHES))
         wanted = min(wanted, len(np.unique(own, axis=0)))
         if len(members) > MOST_LEAVES and wanted > 1 and len(number) < MOST_LEVELS:
             labels = KMeans(wanted, n_init=4, random_state=seed).fit_predict(own)
             parts = [part for label in range(wanted) if len(part := members[labels == label]) > 1]
-            for index, part in enumerate(sorted(parts, key=lambda part: part[0]), 1):
-                add(part, group, (*number, index))
+            for index, part in enumerate(sorted(parts, key=lambda part: (-len(part), part[0])), 1):
+                sample.append(add(part, group, (*number, index)))
+        sample += [name for name in central if name not in sample]  # First one from each part, so it spans them.
+        return str(central[0])
 
     add(np.arange(len(names)), None, ())
     given = namer(typical[1:]) if namer else [None] * len(typical[1:])
@@ -94,4 +99,4 @@ def build_tree(course: Course, seed: int, namer: Namer | None = None) -> pl.Data
 
 
 def _from_members(names: list[str]) -> str:
-    return " & ".join(names) if len(names) == 2 else f"{names[0]}, {names[1]} & more"
+    return " & ".join(names) if len(names) <= 2 else f"{names[0]}, {names[1]} & more"

@@ -26,7 +26,7 @@ def parse_timestamps(cells: pl.Series, day_first: bool | None) -> pl.Series:
         return quick
     numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     if numbers.count() > cells.count() / 2:
-        return _from_numbers(numbers)
+        return _from_numbers(numbers.set(cells.str.contains("E+", literal=True), None))  # A spreadsheet's rounding.
     days = cells.str.replace(_CLOCK, " ").str.strip_chars(" ,")
     clock = cells.str.extract_groups(_CLOCK).struct.unnest()
     h, m, s, zh, zm = (

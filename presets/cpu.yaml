@@ -1,0 +1,36 @@
+# Real figures without a GPU, from the public data sets in data/raw/ (see docs/datasets.md).
+courses:
+  dbe-kt22:
+    source:
+      format: course
+      path: data/raw/dbe-kt22
+      origin: the download linked in arXiv 2208.12651, converted as in docs/datasets.md
+  xes3g5m:
+    source: {format: kt2-xes3g5m, path: data/raw/kt2-release}
+    tree: {prune: false}
+    modules: {choose: [Counting Module]}
+  assistments2009:
+    source: {format: folds, path: data/raw/assistments/2009, files: "*test*.csv"}
+  assistments2015:
+    source: {format: folds, path: data/raw/assistments/2015, files: "*test*.csv"}
+  assistments2017:
+    source: {format: folds, path: data/raw/assistments/2017, files: "*test*.csv"}
+
+tutored:
+  xes3g5m:
+    audience: primary-school pupils
+  dbe-kt22:
+    audience: database students
+
+verifier:
+  epochs: 8
+
+sft:
+  learning_rate: 1.5e-3
+
+grpo:
+  max_completion_length: 96
+
+sample:
+  per_concept: 6
+  max_new_tokens: 96

@@ -1,0 +1,59 @@
+# For CI: every stage and every reader, on synthetic fixtures and tiny random models. No downloads, any CPU.
+language_model: tiny
+
+courses:
+  course:
+    source: {format: course, path: data/fixtures/course}
+    tree: {naming_model: tiny}
+  kt2-xes3g5m:
+    source: {format: kt2-xes3g5m, path: data/fixtures/kt2-release}
+    tree: {prune: false}
+    modules: {choose: [Number Module, Measure Module]}
+  kt2-moocradar:
+    source: {format: kt2-moocradar, path: data/fixtures/kt2-release, published_difficulty: true}
+    modules: {choose: 1, classroom: {students: 5, min_questions: 3}}
+  xes3g5m:
+    source: {format: xes3g5m, path: data/fixtures/xes3g5m}
+  moocradar:
+    source: {format: moocradar, path: data/fixtures/moocradar}
+  assistments2009:
+    source: {format: assistments2009, path: data/fixtures/assistments/2009.csv}
+  assistments2012:
+    source: {format: assistments2012, path: data/fixtures/assistments/2012.csv}
+  assistments2015:
+    source: {format: assistments2015, path: data/fixtures/assistments/2015.csv}
+  assistments2017:
+    source: {format: assistments2017, path: data/fixtures/assistments/2017.csv}
+  four-line-folds:
+    source: {format: folds, path: data/fixtures/four-line-folds}
+  three-line-folds:
+    source: {format: folds, path: data/fixtures/three-line-folds}
+
+tutored:
+  kt2-xes3g5m:
+    audience: primary-school pupils
+
+fetch:
+  folder: data/fixtures
+
+verifier:
+  model: tiny
+  epochs: 2
+
+sft:
+  num_train_epochs: 1
+  max_length: 384
+
+grpo:
+  per_device_train_batch_size: 8
+  max_steps: 2
+  max_completion_length: 16
+
+sample:
+  per_concept: 2
+  max_new_tokens: 16
+
+exam:
+  questions: 10
+  rounds: 3
+  history_lengths: [2, 4]

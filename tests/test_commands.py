@@ -1,0 +1,90 @@
+import shutil
+import zipfile
+
+import polars as pl
+import pytest
+from conftest import DEMO, FIXTURES, ROOT
+
+from pipeline_lib.cli.presets import resolve
+from pipeline_lib.core.settings import read_yaml
+
+
+@pytest.fixture
+def model(tracer, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tracer.save(tmp_path / "model")
+    (tmp_path / "new.csv").write_text("student_id,question_id,correct\n=A1,q001,1\n007,q002,0\n=A1,q400,0\n")
+    return "model"
+
+
+@pytest.mark.parametrize(
+    ("command", "columns", "rows"),
+    [
+        (["predict"], "student_id step question_id correct p_correct", 3),
+        (["predict", "--adapt"], "student_id step question_id correct p_correct", 3),
+        (["mastery"], "student_id concept_id name mastery p_correct", 42),
+        (["recommend", "--top", 2], "student_id rank concept_id name mastery value", 4),
+    ],
+)
+def test_tables_have_their_columns_for_new_students_or_none(kt4eqg, model, tmp_path, command, columns, rows):
+    assert "synthetic" in kt4eqg(*command, model, "new.csv", "--out", "out.json")
+    table = pl.read_json("out.json")
+    assert (table.columns, table.height, set(table["student_id"])) == (columns.split(), rows, {"=A1", "007"})
+    assert "007" in kt4eqg(*command, model, "new.csv")
+    (tmp_path / "none.csv").write_text("student_id,question_id,correct\n")
+    kt4eqg(*command, model, "none.csv", "--out", "out.parquet")
+    assert pl.read_parquet("out.parquet").shape == (0, len(table.columns))
+
+
+def test_a_spreadsheet_holds_no_formula(kt4eqg, model):
+    kt4eqg("predict", model, "new.csv", "--out", "out.xlsx")
+    sheet = zipfile.ZipFile("out.xlsx").read("xl/worksheets/sheet1.xml")
+    assert b"=A1" in sheet and b"<f>" not in sheet
+
+
+def test_mistakes_get_a_message_and_lose_nothing(kt4eqg, model, tmp_path):
+    (tmp_path / "model" / "notes.txt").write_text("mine")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+    for arguments, message in [
+        (("predict", model, "new.csv", "--out", "new.csv"), "own input"),
+        (("predict", model, "new.csv", "--out", "out.doc"), ".xlsx"),
+        (("predict", model, "absent.csv"), "absent.csv is not a file"),
+        (("predict", ".", "new.csv"), "not a tracer folder"),
+        (("fit", DEMO, "--out", "."), "not written by kt4eqg"),
+        (("fit", DEMO, "--out", model), "would lose 'notes.txt'"),
+        (("fit", ".", "--out", "m"), "not a course"),
+        (("practice",), "no params.yaml"),
+    ]:
+        assert message in kt4eqg(*arguments, fails=True)
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == before
+
+
+def test_an_edited_tree_feeds_back(kt4eqg, tmp_path):
+    course = shutil.copytree(FIXTURES / "course", tmp_path / "course")
+    assert "tree: will be built" in kt4eqg("check", course)
+    kt4eqg("tree", course, "--out", tmp_path / "concepts.csv")
+    edited = (tmp_path / "concepts.csv").read_text().replace("All concepts", "Year 3") + "9,Not taught yet,all,\n"
+    (course / "concepts.csv").write_text(edited)
+    kt4eqg("fit", course, "--model", "kt2", "--out", tmp_path / "m")
+    assert all(name in kt4eqg("mastery", tmp_path / "m", course / "responses.csv") for name in ("Year 3", "Not taught"))
+    assert "Not taught" not in kt4eqg("recommend", tmp_path / "m", course / "responses.csv", "--top", 99)
+
+
+def test_check_lists_every_problem(kt4eqg, tmp_path):
+    (tmp_path / "responses.csv").write_text("student_id,question_id,correct\n" + "s,q,?\n" * 9 + "s,z,1\n")
+    (tmp_path / "questions.csv").write_text("question_id,concept_id\nq,c\n")
+    (tmp_path / "concepts.csv").write_text("concept_id,parent_id\nc,c\nd,e\n")
+    assert kt4eqg("check", tmp_path, fails=True).count(", row ") == 12
+
+
+def test_use_keeps_hand_edits_unless_forced(kt4eqg, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "presets", "presets")
+    params = tmp_path / "params.yaml"
+    kt4eqg("use", "cpu")
+    assert read_yaml(params)["grpo"] == resolve("demo")["grpo"] | read_yaml(ROOT / "presets/cpu.yaml")["grpo"]
+    kt4eqg("use", "smoke")
+    params.write_text(params.read_text().replace("beta: 0.3", "beta: 0.1"))
+    assert "'grpo'" in kt4eqg("use", "demo", fails=True) and "beta: 0.1" in params.read_text()
+    kt4eqg("use", "demo", "--force")
+    assert params.read_text() == (ROOT / "presets/demo.yaml").read_text()

@@ -1,0 +1,101 @@
+"""The smoke preset through DVC itself, in a temporary project."""
+
+import ast
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+from conftest import ROOT
+
+from pipeline_lib.core.artifacts import read_table
+from pipeline_lib.core.settings import read_yaml
+
+STAGES = {name: stage.get("do", stage) for name, stage in read_yaml(ROOT / "dvc.yaml")["stages"].items()}
+
+
+def imported_files(path, found):
+    """`path` and every file of ours that it imports, at any depth and also inside functions."""
+    found.add(path)
+    for node in ast.walk(ast.parse((ROOT / path).read_text())):
+        modules = [alias.name for alias in node.names] if isinstance(node, ast.Import | ast.ImportFrom) else []
+        if isinstance(node, ast.ImportFrom):
+            modules = [node.module, *(f"{node.module}.{name}" for name in modules)]
+        for file in (Path(module.replace(".", "/") + ".py") for module in modules):
+            if (ROOT / file).exists() and file not in found:
+                imported_files(file, found)
+    return found
+
+
+@pytest.mark.parametrize("name", STAGES)
+def test_a_stages_deps_are_what_it_imports(name):
+    files = imported_files(Path("stages", re.search(r"stages\.(\w+)", STAGES[name]["cmd"])[1] + ".py"), set())
+    deps = [Path(dep) for dep in STAGES[name]["deps"] if dep.startswith(("stages", "pipeline_lib"))]
+    assert [file for file in files if not any(file.is_relative_to(dep) for dep in deps)] == []
+    assert [dep for dep in deps if not any(file.is_relative_to(dep) for file in files)] == []
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    for name in ("pipeline_lib", "stages", "presets", "data/fixtures"):
+        shutil.copytree(ROOT / name, folder / name)
+    for name in ("dvc.yaml", ".dvcignore", ".gitignore", ".dvc/config", ".dvc/.gitignore", "metrics/exam.vega.json"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        shutil.copy2(ROOT / name, folder / name)
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "HF_HUB_OFFLINE": "1"}
+
+    def run(command):
+        done = subprocess.run(command.split(), cwd=folder, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    run("git init"), run("git config user.name test"), run("git config user.email test@example.com")
+    run("kt4eqg use smoke")
+    run.first, run.folder = run("dvc repro"), folder
+    run("git add ."), run("git commit -m Smoke")
+    return run
+
+
+def ran(output):
+    return set(re.findall(r"Running stage '(\w+)", output))
+
+
+def test_every_stage_runs_and_then_none(project):
+    assert ran(project.first) == set(STAGES)
+    assert ran(project("dvc repro")) == set()
+
+
+def test_artifacts_are_versioned_and_none_is_a_pickle(project):
+    files = [path for path in (project.folder / "data/smoke").rglob("*.*") if path.is_file()]
+    assert {path.suffix for path in files} == {".parquet", ".json", ".safetensors", ".jinja", ".csv"}
+    assert all(read_table(path).width for path in files if path.suffix == ".parquet")
+    assert all(
+        json.loads(path.read_text())["format_version"] for path in project.folder.glob("metrics/smoke/**/*.json")
+    )
+
+
+def test_plots_results_and_practice(project, kt4eqg, monkeypatch):
+    project("dvc plots show")
+    assert "untrained_oracle" in (project.folder / "dvc_plots/index.html").read_text()
+    monkeypatch.chdir(project.folder)
+    assert "Measure Module" in kt4eqg("results")
+    assert "no answers here" in kt4eqg("practice", "--student", "nobody", fails=True)
+    kt4eqg("practice", "-n", 3, "--module", "Measure Module", "--out", "dvc_plots/practice.parquet")
+    served = pl.read_parquet("dvc_plots/practice.parquet")
+    assert " ".join(served.columns) == "student_id round concept_id name question answer source alignment"
+    assert served.select("student_id", "question").n_unique() == 30
+    assert set(served["name"]) <= {"Perimeter", "Area", "Time", "Money"}
+    assert set(served["source"]) == {"bank"}  # A random model's noise passes no gate.
+
+
+def test_an_experiment_on_beta_reruns_only_grpo_and_what_follows(project):
+    stages = ran(project("dvc exp run -S grpo.beta=0.05"))
+    assert {"grpo"} <= stages <= {"grpo", "sample", "exam"}
+    assert json.loads(project("dvc params diff --json"))["params.yaml"]["grpo.beta"]["new"] == 0.05
+    assert "Number Module.kt4eqg" in project("dvc metrics diff --all")
