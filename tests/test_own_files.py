@@ -189,7 +189,14 @@ def test_a_row_per_concept_is_one_answer_but_a_second_attempt_is_another(course)
 
 @pytest.mark.parametrize(
     ("name", "encoding"),
-    [("Area (cm^2) [basic]", "utf-8"), ('A 5" nail', "utf-8"), ("Größe – “é”", "cp1252"), ("分数的加法和减法", "gbk")],
+    [("Area (cm^2) [basic]", "utf-8"), ('A 5" nail', "utf-8"), ("Größe – “é”", "cp1252")],
 )
 def test_names_survive(course, name, encoding):
     assert course(encoding, concepts=f"concept_id,name\nc,{name}\nd,other").concepts["name"][0] == name
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("分数", "gbk"), ("Дроби", "cp1251"), ("たし算と引き算", "shift_jis")])
+def test_another_scripts_encoding_has_to_be_named(course, name, encoding):
+    with pytest.raises(UserError, match="name its encoding"):
+        course(encoding, concepts=f"concept_id,name\nc,{name}")
+    assert course(encoding, f"encoding: {encoding}").concepts["name"][0] == name

@@ -18,7 +18,7 @@ def escape_formulas(cells: pl.Expr) -> pl.Expr:
 
 
 def unescape_formulas(cells: pl.Expr) -> pl.Expr:
-    return pl.when(cells.str.contains(f"^'{_FORMULA}")).then(cells.str.slice(1)).otherwise(cells)
+    return cells.str.replace(f"^'{_FORMULA}", "$1")
 
 
 def check_suffix(path: Path) -> None:

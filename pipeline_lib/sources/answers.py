@@ -7,6 +7,7 @@ import polars as pl
 
 from pipeline_lib.core.messages import UserError
 from pipeline_lib.core.settings import Settings, read_yaml
+from pipeline_lib.course.tables import codes
 from pipeline_lib.sources.dates import AmbiguousDates, parse_timestamps
 from pipeline_lib.sources.files import Columns, read_file
 from pipeline_lib.sources.problems import Problems
@@ -34,7 +35,7 @@ class CourseFile(Settings):
 
     def read(self, path: Path, required: tuple[str, ...], optional: tuple[str, ...]) -> pl.DataFrame:
         renamed = {str(ours): theirs for ours, theirs in self.columns.items()}
-        return read_file(path, Columns(required, optional, renamed), self.encoding)
+        return read_file(path, Columns(required, optional, renamed), self.encoding and self.encoding.lower())
 
 
 def read_answers(path: Path, settings: CourseFile, tally: Tally, problems: Problems) -> pl.DataFrame:
@@ -78,7 +79,7 @@ def _marked(rows: pl.DataFrame, path: Path, pass_mark: float | None, problems: P
         unread.filter(pl.col("number").is_null()),
         "correct is {correct!r}. Use 1/0, true/false or yes/no.",
     )
-    return rows.with_columns(pl.col("correct").replace_strict(marks["correct"], marks["right"], return_dtype=pl.Int8))
+    return rows.with_columns(correct=marks["right"].gather(codes(rows["correct"], marks["correct"])))
 
 
 def _in_time_order(rows: pl.DataFrame, path: Path, day_first: bool | None, problems: Problems) -> pl.DataFrame:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
 import fastexcel
 import polars as pl
+from bs4 import UnicodeDammit
 
 from pipeline_lib.core.messages import UserError, note, some
 from pipeline_lib.core.spreadsheets import unescape_formulas
@@ -18,7 +18,7 @@ from pipeline_lib.course.checks import LIMITS, check_limit
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 HEADER_ROWS = 50  # How far down a header may be.
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "gb18030"]
+_GARBLED = re.compile(r"[^\0-\x7f]{4}|Ã[^\0-\x7f]")  # Another script, read as cp1252.
 OTHER_NAMES = {
     "student_id": ("student", "userid", "learnerid"),
     "question_id": ("problemid", "itemid"),
@@ -110,7 +110,7 @@ def _text(column: pl.Series) -> pl.Expr:
         return cells
     if column.dtype.is_float():  # Whole numbers that a missing value turned into floats.
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    cells = unescape_formulas(cells.cast(pl.String).str.strip_chars())
+    cells = cells.cast(pl.String).str.strip_chars()
     return pl.when(cells != "").then(cells)
 
 
@@ -138,14 +138,20 @@ def _xlsx(path: Path, columns: Columns) -> Grid:
     return cells.row(index) if cells.height else (), cells[index + 1 :], index + 2
 
 
+def _decode(path: Path, encoding: str | None) -> str:
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", encoding or "cp1252"])
+    text, used = str(decoded.unicode_markup) if decoded.markup else "", decoded.original_encoding or "utf-8"
+    sound = not text or used.startswith("utf") or used == encoding or (used == "cp1252" and not _GARBLED.search(text))
+    if not sound or decoded.contains_replacement_characters or "\0" in text:
+        raise UserError(
+            f"{path} is not in UTF-8 or a Western encoding. Save it as UTF-8, or name its encoding in course.yaml, "
+            "as `encoding: gbk`."
+        )
+    return text
+
+
 def _delimited(path: Path, columns: Columns, encoding: str | None) -> Grid:
-    decoded = charset_normalizer.from_path(path, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=9).best()
-    if decoded is None:
-        raise UserError(f"{path} is not text in a known encoding. Save it as UTF-8, or set `encoding` in course.yaml.")
-    if decoded.encoding != "ascii" and not decoded.encoding.startswith("utf") and not encoding:
-        note(f"{path}: read as {decoded.encoding}. If names look wrong, set `encoding` in course.yaml.")
-    text = str(decoded).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
-    del decoded
+    text = _decode(path, encoding).replace("\r\n", "\n").replace("\r", "\n")
     csv.field_size_limit(100 * LIMITS["characters in a cell"])
 
     def top(separator: str) -> list[list[str]]:
@@ -153,8 +159,9 @@ def _delimited(path: Path, columns: Columns, encoding: str | None) -> Grid:
         return list(islice(rows, HEADER_ROWS)) or [[]]
 
     tops = {separator: top(separator) for separator in ",;\t|"}
-    separator = max(tops, key=lambda s: (found := columns.header_row(tops[s]), found[0], len(tops[s][found[1]]))[1:])
-    fit, index = columns.header_row(tops[separator])
+    fits = {separator: columns.header_row(rows) for separator, rows in tops.items()}
+    separator = max(fits, key=lambda s: (fits[s][0], len(tops[s][fits[s][1]])))
+    fit, index = fits[separator]
     header = tops[separator][index]
     if fit < len(columns.required):
         return header, pl.DataFrame(), 0
@@ -178,7 +185,7 @@ def _delimited(path: Path, columns: Columns, encoding: str | None) -> Grid:
             f"{path}, row {overfull[0] + index + 2} has more cells than the header. "
             f"Put double quotes around a cell that holds {separator!r}."
         )
-    return header, cells, index + 2
+    return header, cells.select(unescape_formulas(pl.all())) if "'" in text else cells, index + 2
 
 
 def _quoted(path: Path, text: str, separator: str, schema: pl.Schema) -> pl.DataFrame:
