@@ -111,12 +111,93 @@ stages:
         - pipeline_lib/tracers
         - data/${preset}/${key}/modules
       params:
+        - seed
         - trace
+        - tracers.${trace.model}
       outs:
         - data/${preset}/${key}/tracers
       metrics:
         - metrics/${preset}/${key}/trace.json:
             cache: false
+
+  evaluate:
+    matrix:
+      course: ${evaluate.courses}
+      tracer: ${evaluate.compared}
+    cmd: python -m stages.evaluate "${item.course}" ${item.tracer}
+    deps:
+      - stages/evaluate.py
+      - pipeline_lib/cli/project.py
+      - pipeline_lib/core
+      - pipeline_lib/course
+      - pipeline_lib/concepts
+      - pipeline_lib/tracers
+      - data/${preset}/${item.course}/read
+    params:
+      - seed
+      - tracers.${item.tracer}
+      - evaluate.compared.${item.tracer}
+    outs:
+      - data/${preset}/evaluation/${item.course}/${item.tracer}.json
+    metrics:
+      - metrics/${preset}/${item.course}/tracers/${item.tracer}.json:
+          cache: false
+
+  ablate:
+    foreach: ${evaluate.ablations}
+    do:
+      cmd: python -m stages.ablate "${key}"
+      deps:
+        - stages/ablate.py
+        - pipeline_lib/cli/project.py
+        - pipeline_lib/core
+        - pipeline_lib/course
+        - pipeline_lib/concepts
+        - pipeline_lib/tracers
+        - data/${preset}/${key}/read
+      params:
+        - seed
+        - tracers.dckt
+        - evaluate.ablations.${key}
+      outs:
+        - data/${preset}/evaluation/${key}/ablations.json
+      metrics:
+        - metrics/${preset}/${key}/ablations.json:
+            cache: false
+
+  classroom:
+    foreach: ${evaluate.courses}
+    do:
+      cmd: python -m stages.classroom "${key}"
+      deps:
+        - stages/classroom.py
+        - pipeline_lib/cli/project.py
+        - pipeline_lib/core
+        - pipeline_lib/course
+        - pipeline_lib/concepts
+        - pipeline_lib/tracers
+        - data/${preset}/${key}/tree
+      params:
+        - tracers.kt2
+      outs:
+        - data/${preset}/evaluation/${key}/classroom.json
+      metrics:
+        - metrics/${preset}/${key}/classroom.json:
+            cache: false
+
+  tabulate:
+    cmd: python -m stages.tabulate
+    deps:
+      - stages/tabulate.py
+      - pipeline_lib/cli/project.py
+      - pipeline_lib/core
+      - pipeline_lib/report
+      - data/${preset}/evaluation
+    params:
+      - evaluate
+    outs:
+      - metrics/${preset}/tracers.md:
+          cache: false
 
   bank:
     foreach: ${tutored}

@@ -22,6 +22,24 @@ tutored:
   dbe-kt22:
     audience: database students
 
+tracers:
+  dkt: {max_epochs: 12}
+  dkvmn: {max_epochs: 12}
+  sakt: {max_epochs: 12}
+  ckt: {max_epochs: 12}
+  akt: {max_epochs: 12}
+  dckt: {max_epochs: 12}
+
+evaluate:
+  courses:
+    assistments2009: ASSISTments 2009
+    assistments2015: ASSISTments 2015
+    assistments2017: ASSISTments 2017
+    dbe-kt22: null
+  compared: {kt2: 5, bkt: 5, blend: 5, dkt: 1, dkvmn: 1, sakt: 1, ckt: 1, akt: 1, dckt: 1}
+  ablations:
+    assistments2009: [no_preq, no_prior, no_trans, no_forget]
+
 verifier:
   epochs: 8
 

@@ -32,9 +32,28 @@ modules:
   classroom: null  # null: every student; the paper's is {students: 300}
 
 trace:
-  prior_weight: 5.0
-  max_steps: 500
-  tolerance: 1.0e-7
+  model: kt2  # the tracer that chooses concepts and marks the exam
+
+# Changes to each tracer's defaults, which docs/tracers.md lists.
+tracers:
+  kt2: {prior_weight: 5.0}
+  bkt: {forgets: false}
+  blend: {learning_rate: 0.1}
+  dkt: {width: 64, max_epochs: 30}
+  dkvmn: {width: 64, max_epochs: 30}
+  sakt: {width: 64, max_epochs: 30}
+  ckt: {width: 64, max_epochs: 30}
+  akt: {width: 64, max_epochs: 30}
+  dckt: {width: 64, max_epochs: 30}
+
+evaluate:
+  courses:  # each with the name that the papers' figures go by, or null
+    synthetic-maths: null
+  compared:  # each with how many of the five folds to test on
+    kt2: 5
+    bkt: 5
+    blend: 5
+  ablations: {}  # DCKT's, on the first fold: a course's name, and a list of them
 
 verifier:
   model: sentence-transformers/all-MiniLM-L6-v2
@@ -55,7 +74,7 @@ sft:
 
 grpo:
   lora_rank: 8
-  learning_rate: 1.0e-4
+  learning_rate: 5.0e-4
   per_device_train_batch_size: 16
   gradient_accumulation_steps: 1
   max_steps: 8

@@ -36,6 +36,15 @@ tutored:
 fetch:
   folder: data/fixtures
 
+tracers:
+  dkt: {width: 8, max_epochs: 2}
+  dckt: {width: 8, max_epochs: 2}
+
+evaluate:
+  courses: {four-line-folds: null}
+  compared: {kt2: 5, bkt: 2, blend: 1, dkt: 1}
+  ablations: {four-line-folds: [no_preq, no_forget]}
+
 verifier:
   model: tiny
   epochs: 2

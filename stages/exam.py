@@ -7,7 +7,7 @@ from pipeline_lib.core.artifacts import read_table, write_metrics
 from pipeline_lib.core.messages import run
 from pipeline_lib.course.tables import Course
 from pipeline_lib.exam.simulate import ExamSettings, sit_exam
-from pipeline_lib.tracers.kt2.model import KT2
+from pipeline_lib.tracers.registry import load_tracer
 
 
 def main(name: str) -> None:
@@ -19,7 +19,7 @@ def main(name: str) -> None:
     }
     figures, points = {}, []
     for title, path in project.modules(name).items():
-        tracer = KT2.load(tracers[title])
+        tracer = load_tracer(tracers[title])
         histories, curves = sit_exam(tracer, Course.load(path).test.responses, pools, settings, project.seed)
         scores = {"initial": curves["oracle"][0]} | {method: curve[-1] for method, curve in curves.items()}
         figures[title] = scores | {"ceiling": tracer.ceiling, "histories": histories}

@@ -28,9 +28,9 @@ def demo():
 
 @pytest.fixture(scope="session")
 def tracer(demo):
-    from pipeline_lib.tracers.kt2.model import KT2, KT2Settings
+    from pipeline_lib.tracers.registry import fit_tracer
 
-    return KT2.fit(demo.train, demo.questions["concept_id"], KT2Settings())
+    return fit_tracer("kt2", demo.train)
 
 
 @pytest.fixture

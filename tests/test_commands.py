@@ -7,12 +7,13 @@ from conftest import DEMO, FIXTURES, ROOT
 
 from pipeline_lib.cli.presets import resolve
 from pipeline_lib.core.settings import read_yaml
+from pipeline_lib.tracers.registry import save_tracer
 
 
 @pytest.fixture
 def model(tracer, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    tracer.save(tmp_path / "model")
+    save_tracer(tracer, tmp_path / "model")
     (tmp_path / "new.csv").write_text("student_id,question_id,correct\n=A1,q001,1\n007,q002,0\n=A1,q400,0\n")
     return "model"
 
@@ -53,6 +54,7 @@ def test_mistakes_get_a_message_and_lose_nothing(kt4eqg, model, tmp_path):
         (("fit", DEMO, "--out", "."), "not written by kt4eqg"),
         (("fit", DEMO, "--out", model), "would lose 'notes.txt'"),
         (("fit", ".", "--out", "m"), "not a course"),
+        (("fit", DEMO, "--model", "gpt", "--out", "m"), "no tracer 'gpt'"),
         (("practice",), "no params.yaml"),
     ]:
         assert message in kt4eqg(*arguments, fails=True)

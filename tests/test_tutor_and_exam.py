@@ -11,11 +11,15 @@ from pipeline_lib.tutor.practice import practice
 SETTINGS = ExamSettings(questions=50, rounds=8, history_lengths=[10, 30])
 
 
+def medium_questions(tracer):
+    return tracer.catalogue.main_questions.filter(tracer.weights["level"][: tracer.catalogue.first_unseen] == 1)
+
+
 def test_a_value_is_the_total_mastery_after_that_right_answer(demo, tracer):
     own = demo.responses.filter(pl.col("student_id") == "sim-007")
     advised = advice.recommend(tracer, own, top=99)
     assert advised.height == 16 and advised["value"].is_sorted(descending=True)
-    medium = tracer.questions.filter(difficulty="medium")
+    medium = medium_questions(tracer)
     for concept_id, value in advised.select("concept_id", "value").head(3).iter_rows():
         question = pl.lit(medium.filter(concept_id=concept_id)["question_id"][0])
         after = pl.concat([own, own.tail(1).with_columns(question_id=question, correct=pl.lit(1, pl.Int8))])
@@ -57,7 +61,7 @@ def test_the_batched_exam_equals_one_student_at_a_time(demo, tracer):
     for history in truncated_histories(responses, SETTINGS.history_lengths).partition_by("student_id"):
         for _ in range(SETTINGS.rounds):
             best = advice.recommend(tracer, history, 1)["concept_id"][0]
-            question = tracer.questions.filter(concept_id=best, difficulty="medium")["question_id"][0]
+            question = medium_questions(tracer).filter(concept_id=best)["question_id"][0]
             right = history.tail(1).with_columns(question_id=pl.lit(question), correct=pl.lit(1, pl.Int8))
             history = pl.concat([history, right])
         scores.append(advice.mastery(tracer, history)["p_correct"].to_numpy()[exam].mean())

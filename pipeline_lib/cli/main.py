@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pipeline_lib.core.messages import note, run
+from pipeline_lib.core.messages import UserError, note, run
 
 if TYPE_CHECKING:
     import polars as pl
@@ -26,11 +26,7 @@ CoursePath = Annotated[Path, typer.Argument(metavar="COURSE", help="A folder of 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A folder written by `fit` or the trace stage.")]
 Responses = Annotated[Path, typer.Argument(metavar="RESPONSES", help="A table of answers.")]
 Out = Annotated[Path | None, typer.Option(help="Write a .parquet, .csv, .json or .xlsx file.")]
-Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds the tree, where one is built.")]
-
-
-class TracerName(StrEnum):
-    kt2 = "kt2"
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds training, and the tree where one is built.")]
 
 
 class QuestionSource(StrEnum):
@@ -53,11 +49,11 @@ def _course_with_tree(path: Path, seed: int) -> "Course":
 def _open(model: Path, responses: Path, out: Path | None) -> tuple["Tracer", "pl.DataFrame"]:
     from pipeline_lib.cli.output import check_out, note_synthetic
     from pipeline_lib.sources.answers import read_responses
-    from pipeline_lib.tracers.kt2.model import KT2
+    from pipeline_lib.tracers.registry import load_tracer
 
     check_out(out, model, responses)
-    tracer = KT2.load(model)
-    note_synthetic(tracer.synthetic)
+    tracer = load_tracer(model)
+    note_synthetic(tracer.catalogue.synthetic)
     return tracer, read_responses(responses)
 
 
@@ -105,17 +101,19 @@ def tree(course: CoursePath, out: Out = None, seed: Seed = 0) -> None:
 def fit(
     course: CoursePath,
     out: Annotated[Path, typer.Option(help="The folder to write.")],
-    model: TracerName = TracerName.kt2,
+    model: Annotated[str, typer.Option(help="kt2, dckt, bkt, dkt, dkvmn, sakt, ckt, akt or blend.")] = "kt2",
     seed: Seed = 0,
 ) -> None:
     """Fit a tracer to all of a course's students."""
-    from pipeline_lib.concepts.prune import drop_empty
-    from pipeline_lib.concepts.tree import Tree
-    from pipeline_lib.tracers.kt2.model import KT2, KT2Settings
+    from pipeline_lib.core.artifacts import check_replaceable
+    from pipeline_lib.core.resuming import work_folder
+    from pipeline_lib.tracers.registry import fit_tracer, save_tracer, tracer_kind
 
+    tracer_kind(model)
+    check_replaceable(out)
     tables = _course_with_tree(course, seed)
-    asked = Tree(drop_empty(tables).concepts)
-    KT2.fit(tables, asked.ids[asked.leaves], KT2Settings()).save(out)
+    with work_folder(out.resolve().with_name(f".{out.name}.work"), (model, seed), course) as work:
+        save_tracer(fit_tracer(model, tables, seed=seed, work=work), out)
     note(f"Fitted {model} to {tables.responses.height} answers of {tables.students.height} students: {out}")
 
 
@@ -124,13 +122,19 @@ def predict(
     model: Model,
     responses: Responses,
     out: Out = None,
-    adapt: Annotated[bool, typer.Option("--adapt", help="Also learn from all students' earlier answers.")] = False,
+    adapt: Annotated[
+        bool, typer.Option("--adapt", help="kt2 only: also learn from all students' earlier answers.")
+    ] = False,
 ) -> None:
     """The chance of each answer being right, from that student's earlier answers."""
     from pipeline_lib.cli.output import show
     from pipeline_lib.tracers.scoring import predictions
 
-    show(predictions(*_open(model, responses, out), adapt), out)
+    tracer, answers = _open(model, responses, out)
+    method = getattr(tracer, "predict_adapting" if adapt else "predict", None)
+    if method is None:
+        raise UserError("Only kt2 learns as answers come. Leave out --adapt.")
+    show(predictions(answers, method(answers)), out)
 
 
 @app.command()

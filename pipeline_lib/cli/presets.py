@@ -11,7 +11,7 @@ from pipeline_lib.core.messages import UserError, some
 from pipeline_lib.core.settings import read_yaml
 
 PRESETS = Path("presets")
-_REPLACED_WHOLE = ("courses", "tutored")
+_REPLACED_WHOLE = ("courses", "tutored", "compared", "ablations")
 
 
 def resolve(name: str) -> Any:
@@ -23,13 +23,16 @@ def resolve(name: str) -> Any:
         raise UserError(f"There is no preset {name!r}. The presets are {some(known)}.")
     params = read_yaml(PRESETS / "demo.yaml")
     if name != "demo":
-        for key, value in read_yaml(PRESETS / f"{name}.yaml").items():
-            if isinstance(value, dict) and key not in _REPLACED_WHOLE:
-                params[key].update(value)
-            else:
-                params[key] = value
-        params["preset"] = name
+        _merge(params, read_yaml(PRESETS / f"{name}.yaml") | {"preset": name})
     return params
+
+
+def _merge(params: Any, changes: Any) -> None:
+    for key, value in changes.items():
+        if isinstance(value, dict) and isinstance(params.get(key), dict) and key not in _REPLACED_WHOLE:
+            _merge(params[key], value)
+        else:
+            params[key] = value
 
 
 def use(name: str, force: bool) -> None:

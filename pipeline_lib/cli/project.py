@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pipeline_lib.core.artifacts import read_manifest
-from pipeline_lib.core.messages import UserError
+from pipeline_lib.core.messages import UserError, some
 from pipeline_lib.core.settings import Settings, read_yaml
 
 PARAMS = Path("params.yaml")
+WORK = Path(".work")
 S = TypeVar("S", bound=Settings)
 
 
@@ -19,6 +20,16 @@ class Project:
         self.seed: int = self.param("seed")
         self.data = Path("data", self.param("preset"))
         self.metrics = Path("metrics", self.param("preset"))
+
+    def check_courses(self) -> None:
+        courses = self.param("courses")
+        for keys in (("tutored",), ("evaluate", "courses"), ("evaluate", "ablations")):
+            if unknown := [name for name in self.param(*keys) if name not in courses]:
+                raise UserError(
+                    f"`{'.'.join(keys)}` in params.yaml names {some(unknown)}, which is not under `courses`."
+                )
+        if not self.param("evaluate", "courses"):
+            raise UserError("`evaluate.courses` in params.yaml is empty. Name at least one of your courses there.")
 
     def param(self, *keys: str) -> Any:
         value = self._params

@@ -12,7 +12,7 @@ from pipeline_lib.course.splits import masked
 from pipeline_lib.course.tables import Course
 from pipeline_lib.generator.gates import needs_picture
 from pipeline_lib.sources.answers import read_responses
-from pipeline_lib.tracers.kt2.model import KT2
+from pipeline_lib.tracers.registry import load_tracer
 from pipeline_lib.tutor.practice import practice
 
 
@@ -51,8 +51,8 @@ def questions_for(
     course = _pick("course", course, list(project.param("tutored")))
     modules, folder = project.modules(course), project.data / course
     module = _pick("module", module, list(modules))
-    tracer = KT2.load(project.modules(course, "tracers")[module])
-    note_synthetic(tracer.synthetic)
+    tracer = load_tracer(project.modules(course, "tracers")[module])
+    note_synthetic(tracer.catalogue.synthetic)
     answers = read_responses(responses) if responses else Course.load(modules[module]).responses
     if student is not None:
         everyone = answers["student_id"].unique().sort()
@@ -81,7 +81,9 @@ def print_results(samples: int) -> None:
         folder = project.data / course
         scores = read_json(_made(project.metrics / course / "exam.json"))
         title = course + (" (synthetic)" if read_manifest(_made(folder / "read"), "course")["synthetic"] else "")
-        print(f"\n{title}: KT²'s predicted exam score after {project.param('exam', 'rounds')} rounds of practice")
+        print(
+            f"\n{title}: the tracer's predicted exam score after {project.param('exam', 'rounds')} rounds of practice"
+        )
         show(pl.DataFrame([{"module": module, **row} for module, row in scores.items()]))
         first = _generated(folder).unique("concept_id", keep="first").sort("concept_id")
         names = read_table(folder / "bank" / "concepts.parquet")

@@ -10,8 +10,7 @@ from pipeline_lib.concepts.prune import question_counts
 from pipeline_lib.concepts.tree import Tree
 from pipeline_lib.core.messages import UserError, some
 from pipeline_lib.core.settings import Settings
-from pipeline_lib.course.splits import FOLDS
-from pipeline_lib.course.tables import TEST_FOLD, Course
+from pipeline_lib.course.tables import FOLDS, TEST_FOLD, Course
 
 WHOLE = "all"
 

@@ -70,11 +70,15 @@ def read_table(path: Path) -> pl.DataFrame:
         raise UserError(f"{path} is damaged ({error}). Make it again.") from None
 
 
+def check_replaceable(path: Path) -> None:
+    if path.is_file() or (path.is_dir() and any(path.iterdir()) and not (path / MANIFEST).exists()):
+        raise UserError(f"{path} exists and was not written by kt4eqg. Choose another place.")
+
+
 @contextmanager
 def write_folder(path: Path, kind: str, **facts: Any) -> Iterator[Path]:
     """Yield a folder to fill. It replaces only an earlier artifact, and never a file of the user's."""
-    if path.is_file() or (path.is_dir() and any(path.iterdir()) and not (path / MANIFEST).exists()):
-        raise UserError(f"{path} exists and was not written by kt4eqg. Choose another place.")
+    check_replaceable(path)
     with atomic(path) as draft:
         draft.mkdir()
         yield draft

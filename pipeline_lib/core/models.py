@@ -1,38 +1,24 @@
-"""Where a neural model comes from, and the device it runs on."""
+"""Where a pretrained model comes from."""
 
-import ctypes
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 from transformers.utils.logging import disable_progress_bar
 
+from pipeline_lib.core.devices import device, reuse_freed_memory
 from pipeline_lib.core.messages import UserError, note
 
 TINY = "tiny"  # In place of a model's name: random weights, built on the spot.
 TINY_SIZES = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
 
 
-def device() -> str:
-    return "cuda" if torch.cuda.is_available() else "cpu"
-
-
-def _reuse_freed_memory() -> None:
-    """By default glibc hands each large tensor back to the kernel, which slows training on a CPU by a third."""
-    if device() == "cpu" and platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4
-        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
-        ctypes.CDLL(None).mallopt(mmap_max, 0)
-
-
 @contextmanager
 def loading(name: str) -> Iterator[None]:
     note(f"Loading {name} on {device()}")
     disable_progress_bar()
-    _reuse_freed_memory()
+    reuse_freed_memory()
     try:
         yield
     except OSError as error:

@@ -5,7 +5,8 @@ from hashlib import blake2b
 
 import polars as pl
 
-FOLDS = 5
+from pipeline_lib.course.tables import FOLDS
+
 STEP = pl.int_range(1, pl.len() + 1).over("student_id").alias("step")
 
 

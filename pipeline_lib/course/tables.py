@@ -9,6 +9,7 @@ import polars as pl
 from pipeline_lib.core.artifacts import read_manifest, read_table, write_folder, write_table
 
 DIFFICULTIES = ("easy", "medium", "hard")
+FOLDS = 5
 TEST_FOLD = 0
 
 RESPONSES = pl.Schema(
@@ -54,6 +55,10 @@ class Course:
     @property
     def test(self) -> Self:
         return self.of_students(self.students.filter(pl.col("fold") == TEST_FOLD))
+
+    def testing_on(self, fold: int) -> Self:
+        """With the folds renumbered, so that `fold` is the test fold."""
+        return replace(self, students=self.students.with_columns((pl.col("fold") - fold + TEST_FOLD) % FOLDS))
 
     def of_students(self, students: pl.DataFrame) -> Self:
         responses = self.responses.filter(pl.col("student_id").is_in(students["student_id"].implode()))

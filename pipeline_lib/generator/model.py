@@ -15,8 +15,9 @@ from transformers import (
 )
 
 from pipeline_lib.core.artifacts import MANIFEST, read_manifest, write_folder
+from pipeline_lib.core.devices import device, use_bf16
 from pipeline_lib.core.messages import UserError, progress
-from pipeline_lib.core.models import TINY, TINY_SIZES, byte_tokenizer, device, loading
+from pipeline_lib.core.models import TINY, TINY_SIZES, byte_tokenizer, loading
 from pipeline_lib.core.settings import Settings
 
 
@@ -26,6 +27,16 @@ class SampleSettings(Settings):
     max_new_tokens: PositiveInt
     temperature: PositiveFloat
     top_p: float = Field(gt=0, le=1)
+
+    def draw(self, tokens: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
+        """Nucleus sampling among the 50 likeliest tokens, as logits whose maximum is the token drawn.
+
+        The stock sampler sorts the whole vocabulary at each step, which on a CPU costs as much as the model.
+        """
+        top, choices = logits.topk(50)
+        chances = (top / self.temperature).softmax(-1)
+        drawn = (chances * (chances.cumsum(-1) - chances < self.top_p)).multinomial(1)
+        return torch.zeros_like(logits).scatter_(1, choices.gather(1, drawn), 1.0)
 
 
 class LanguageModel(NamedTuple):
@@ -52,19 +63,15 @@ class LanguageModel(NamedTuple):
             ).to(self.model.device)
             tokens = self.model.eval().generate(
                 **batch,
-                **settings.model_dump(exclude={"per_concept", "batch_size"}),
-                do_sample=True,
-                top_k=50,
+                max_new_tokens=settings.max_new_tokens,
+                do_sample=False,
+                logits_processor=[settings.draw],
                 use_cache=True,
                 eos_token_id=self.tokenizer.eos_token_id,
                 pad_token_id=self.tokenizer.pad_token_id,
             )
             written += self.tokenizer.batch_decode(tokens[:, batch["input_ids"].shape[1] :], skip_special_tokens=True)
         return written
-
-
-def use_bf16() -> bool:
-    return device() == "cuda" and bool(torch.cuda.is_bf16_supported())
 
 
 def load(name: str, full_precision: bool = False) -> LanguageModel:

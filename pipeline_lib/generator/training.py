@@ -9,10 +9,10 @@ from peft import LoraConfig
 from pydantic import PositiveFloat, PositiveInt
 from transformers import PrinterCallback, TrainerCallback
 
+from pipeline_lib.core.devices import device, use_bf16
 from pipeline_lib.core.messages import note
-from pipeline_lib.core.models import device
 from pipeline_lib.core.settings import Settings
-from pipeline_lib.generator.model import LanguageModel, use_bf16
+from pipeline_lib.generator.model import LanguageModel
 
 
 class TrainingSettings(Settings):

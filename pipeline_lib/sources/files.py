@@ -139,9 +139,9 @@ def _xlsx(path: Path, columns: Columns) -> Grid:
 
 
 def _decode(path: Path, encoding: str | None) -> str:
-    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", encoding or "cp1252"])
-    text, used = str(decoded.unicode_markup) if decoded.markup else "", decoded.original_encoding or "utf-8"
-    sound = not text or used.startswith("utf") or used == encoding or (used == "cp1252" and not _GARBLED.search(text))
+    decoded = UnicodeDammit(path.read_bytes() or b"\n", user_encodings=["utf-8", encoding or "cp1252"])
+    text, used = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+    sound = used.startswith("utf") or used == encoding or (used == "cp1252" and not _GARBLED.search(text))
     if not sound or decoded.contains_replacement_characters or "\0" in text:
         raise UserError(
             f"{path} is not in UTF-8 or a Western encoding. Save it as UTF-8, or name its encoding in course.yaml, "

@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from pipeline_lib.core.messages import UserError
-from pipeline_lib.course.splits import FOLDS
+from pipeline_lib.course.tables import FOLDS
 from pipeline_lib.sources.reading import Reading, Tally
 from pipeline_lib.sources.vendor import load_json, right_or_wrong
 

@@ -39,7 +39,7 @@ def _rows(tracer: Tracer, students: pl.Series, nodes: NDArray[np.intp], **column
 def mastery(tracer: Tracer, responses: pl.DataFrame) -> pl.DataFrame:
     parts = []
     for known in in_groups(tracer, responses):
-        nodes = np.tile(np.arange(len(tracer.tree)), (len(known.students), 1))
+        nodes = np.tile(tracer.traced, (len(known.students), 1))
         parts.append(_rows(tracer, known.students, nodes, mastery=known.mastery(), p_correct=known.p_correct()))
     return pl.concat(parts)
 

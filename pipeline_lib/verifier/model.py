@@ -14,7 +14,8 @@ from sentence_transformers import SentenceTransformer
 from transformers import BertConfig, BertModel
 
 from pipeline_lib.core.artifacts import read_manifest, read_table, write_folder, write_table
-from pipeline_lib.core.models import TINY, TINY_SIZES, byte_tokenizer, device, loading
+from pipeline_lib.core.devices import device
+from pipeline_lib.core.models import TINY, TINY_SIZES, byte_tokenizer, loading
 from pipeline_lib.course.tables import codes
 
 

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from pipeline_lib.tracers.kt2.inference import Floats, Ints, answer_weights, upward
+from pipeline_lib.tracers.kt2.inference import answer_weights, upward
 from pipeline_lib.tracers.kt2.patterns import Answers, Patterns, find_patterns
+from pipeline_lib.tracers.log import Floats, Ints
 
 PRIOR_GAMMA = 0.2
 PRIOR_EMISSION = np.array([0.9, 0.8, 0.75, 0.1])

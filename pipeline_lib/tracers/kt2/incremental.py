@@ -3,8 +3,9 @@
 import numpy as np
 
 from pipeline_lib.tracers.kt2.em import Parameters, Statistics, expectation, maximisation
-from pipeline_lib.tracers.kt2.inference import Ints, answer_weights, posteriors
+from pipeline_lib.tracers.kt2.inference import answer_weights, posteriors
 from pipeline_lib.tracers.kt2.patterns import Patterns
+from pipeline_lib.tracers.log import Ints
 
 
 class IncrementalEM:
@@ -34,13 +35,27 @@ class IncrementalEM:
         return float(emission[3] + (emission[level] - emission[3]) * mastery)
 
     def observe(self, student: int, node: int, level: int, correct: int) -> None:
-        patterns, old = self._students.get(student) or (
-            self._blank._replace(counts=self._blank.counts.copy()),
-            Statistics(*map(np.zeros_like, self._total)),
-        )
-        patterns.counts[-1 - node, level, correct] += 1
+        self._count(student, node, level, correct)
+        self._renew(student)
+        self.parameters = maximisation(self._parent, self._total, self._prior_weight)
+
+    def restart_from(self, answers: Ints) -> None:
+        """Keep the parameters, but hold statistics of just these [answers, (student, node, level, correct)]."""
+        self._total, self._students = Statistics(*map(np.zeros_like, self._total)), {}
+        for answer in answers:
+            self._count(*answer)
+        for student in self._students:
+            self._renew(student)
+
+    def _count(self, student: int, node: int, level: int, correct: int) -> None:
+        if student not in self._students:
+            patterns = self._blank._replace(counts=self._blank.counts.copy())
+            self._students[student] = patterns, Statistics(*map(np.zeros_like, self._total))
+        self._students[student][0].counts[-1 - node, level, correct] += 1
+
+    def _renew(self, student: int) -> None:
+        patterns, old = self._students[student]
         new, _ = expectation(self._parent, patterns, self.parameters)
         self._students[student] = patterns, new
         for total, added, removed in zip(self._total, new, old, strict=True):
             total += added - removed
-        self.parameters = maximisation(self._parent, self._total, self._prior_weight)

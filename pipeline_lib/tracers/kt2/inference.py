@@ -11,10 +11,8 @@ from math import exp, log
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.integer]
+from pipeline_lib.tracers.log import Floats, Ints
 
 
 @njit(cache=True)

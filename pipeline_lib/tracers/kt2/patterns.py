@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from pipeline_lib.tracers.kt2.inference import Floats, Ints
+from pipeline_lib.tracers.log import Floats, Ints
 
 
 class Answers(NamedTuple):

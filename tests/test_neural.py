@@ -1,0 +1,50 @@
+from math import exp, sqrt
+
+import numpy as np
+import pytest
+import torch
+
+from pipeline_lib.tracers.neural import training
+from pipeline_lib.tracers.neural.layers import attend
+from pipeline_lib.tracers.registry import fit_tracer
+
+
+def test_forgetting_attention_is_equations_10_and_11():
+    torch.manual_seed(0)
+    query, key, value = torch.randn(3, 1, 1, 6, 4)
+    found = attend(query, key, value, torch.arange(6)[None], itself=True, decay=torch.tensor([0.3]))
+    theta = np.log1p(exp(0.3))
+    for t in range(6):
+        scores = key[0, 0, : t + 1] @ query[0, 0, t] / sqrt(4)
+        distance = [sqrt((t - tau) * scores.softmax(0)[tau + 1 :].sum()) for tau in range(t + 1)]
+        weights = (scores * torch.tensor([exp(-theta * d) for d in distance])).softmax(0)
+        torch.testing.assert_close(found[0, 0, t], weights @ value[0, 0, : t + 1])
+
+
+@pytest.mark.parametrize("name", ["dckt", "akt"])
+def test_a_killed_and_resumed_fit_equals_an_unbroken_one(demo, tmp_path, monkeypatch, name):
+    course, settings = demo.of_students(demo.students.head(30)), {"width": 8, "max_epochs": 4, "patience": 4}
+    unbroken = fit_tracer(name, course, settings).weights
+    epochs, run_epoch = [], training.run_epoch
+
+    def killed_once(*arguments):
+        epochs.append(1)
+        if len(epochs) == 3:
+            raise KeyboardInterrupt
+        return run_epoch(*arguments)
+
+    monkeypatch.setattr(training, "run_epoch", killed_once)
+    with pytest.raises(KeyboardInterrupt):
+        fit_tracer(name, course, settings, work=tmp_path)
+    resumed = fit_tracer(name, course, settings, work=tmp_path).weights
+    assert len(epochs) == 5
+    assert all(np.array_equal(resumed[key], array) for key, array in unbroken.items())
+
+
+def test_training_stops_early_and_keeps_the_best_epoch(demo, monkeypatch):
+    course, chances = demo.of_students(demo.students.head(10)), iter([0.5, 0.7, 0.6, 0.65, 0.9] + [0.5, 0.7])
+    monkeypatch.setattr(training, "chances", lambda _, log, __: abs(1 - log.correct - next(chances)))
+    stopped = fit_tracer("dkt", course, {"width": 8, "patience": 2}).weights
+    assert next(chances) == 0.9
+    second = fit_tracer("dkt", course, {"width": 8, "max_epochs": 2}).weights
+    assert all(np.array_equal(stopped[key], array) for key, array in second.items())
