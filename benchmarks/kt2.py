@@ -119,7 +119,10 @@ def large_log() -> None:
         }
         for name, table in tables.items():
             pl.DataFrame(table).write_csv(Path(folder, f"{name}.csv"))
-        for command in ("fit . --out m", *(f"{verb} m responses.csv --out o.parquet" for verb in ("predict", "recommend"))):
+        for command in (
+            "fit . --out m",
+            *(f"{verb} m responses.csv --out o.parquet" for verb in ("predict", "recommend")),
+        ):
             script = (
                 "from benchmarks.timing import *; from pipeline_lib.cli.main import app; import os, sys;"
                 "os.chdir(sys.argv[1]); took = seconds(lambda: app(sys.argv[2:], standalone_mode=False), 1);"

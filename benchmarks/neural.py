@@ -61,7 +61,9 @@ def main(folders: list[Path], students: int | None = None, width: int = 64) -> N
             kind = tracer_kind(name)
             settings = kind.settings_kind(width=width, window=WINDOW, heads=HEADS, dropout=DROPOUT)
             network, repeats = kind.network_kind(catalogue, settings), 1 if name == "akt" else 2  # type: ignore[attr-defined]
-            ours = partial(run_epoch, network, new_optimiser(network, settings), log, settings, np.random.default_rng(0))
+            ours = partial(
+                run_epoch, network, new_optimiser(network, settings), log, settings, np.random.default_rng(0)
+            )
             what = f"{folder.name}, {name}, {len(log.item):,} answers"
             compare(what, seconds(ours, repeats), seconds(partial(pykt_epoch, peer, data), repeats), "pykt")
 

@@ -96,7 +96,11 @@ def test_each_loads_in_a_new_process_and_predicts_the_same(course, fitted, tmp_p
 @pytest.mark.parametrize("length", [1, 13, 14, 20])
 def test_knowledge_is_what_the_next_answer_would_be_predicted_at(course, fitted, name, length):
     tracer = fitted[name]
-    history = course.test.responses.sort("student_id", "timestamp").head(length).with_columns(concept_id=pl.lit(None, pl.String))
+    history = (
+        course.test.responses.sort("student_id", "timestamp")
+        .head(length)
+        .with_columns(concept_id=pl.lit(None, pl.String))
+    )
 
     def then(rows, node):
         """With a right answer to a new question on the node."""

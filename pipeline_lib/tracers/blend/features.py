@@ -1,12 +1,13 @@
 """Blend's features: what other students did in the same situation, and what this student did before."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from pipeline_lib.tracers.blend.running import COUNT, PATTERN, SHORTEST_GAP, STEPS_SINCE, abilities, histories
+from pipeline_lib.tracers.blend.running import COUNT, PATTERN, SHARE, SURPRISE, abilities, histories
 from pipeline_lib.tracers.log import Catalogue, Floats, Ints, Log
 from pipeline_lib.tracers.protocol import Weights
 
@@ -49,51 +50,63 @@ def stored_effects(tables: Weights) -> Effect:
     return effect
 
 
-def features(catalogue: Catalogue, log: Log, effect: Effect, loadings: Floats) -> tuple[NDArray[np.float32], Floats]:
-    """[rows, features], and log-odds for the trees to start from."""
-    concepts, items, nodes = catalogue.concepts, len(catalogue.concepts), len(catalogue.tree)
-    item = log.item.astype(np.int64)
-    concept, student = concepts[item, 0].astype(np.int64), log.student
-    step = np.minimum(np.arange(len(item)) - log.starts[student], log.answered[student])
+def features(catalogue: Catalogue, log: Log, effect: Effect, weights: Weights) -> tuple[NDArray[np.float32], Floats]:
+    """[rows, features], and log-odds for the trees to start from. `weights` has items' `loadings` and `sets`."""
+    concepts, loadings, sets = catalogue.concepts, weights["loadings"], weights["sets"][:, None]
+    items, nodes, student = len(concepts), len(catalogue.tree), log.student
+    item, concept, in_set = (ids.astype(np.int64) for ids in (log.item, concepts[log.item, 0], sets[log.item, 0]))
+    first = log.starts[student]
+    step = np.minimum(np.arange(len(item)) - first, log.answered[student])
 
-    def before(values: NDArray[np.number], lag: int = 1) -> NDArray[np.number]:
+    def before(values: NDArray[Any], lag: int = 1) -> NDArray[Any]:
         """Of the student's answer `lag` back, or -1."""
-        return np.where(step >= lag, values[np.maximum(log.starts[student] + step - lag, 0)], -1)
+        return np.where(step >= lag, values[np.maximum(first + step - lag, 0)], -1)
 
-    # Difficulty, allowing for the ability of those who answered.
+    # How easy the question is, allowing for the ability of those who answered it.
     average = np.full(len(item), np.log(catalogue.average / (1 - catalogue.average)))
     by_concept = effect("concept", concept, average, 3)
-    easiness = average + by_concept[0]
-    rough = abilities(log, concepts, loadings[:, :1].copy(), easiness, 0.02)[:, :2].sum(axis=1)
-    by_item = effect("item", item, average + rough, 1)
-    easiness += by_item[0]
+    able = average + abilities(log, concepts, loadings[:, :1].copy(), average + by_concept[0], 0.02)[:, :2].sum(axis=1)
+    by_set, by_item = effect("set", in_set, able, 5), effect("item", item, able, 1)
+    easiness = average + by_concept[0] + by_set[0] + by_item[0]
+    columns = [easiness.copy(), *by_concept, *by_set, *by_item]
 
-    everything, itself = np.zeros((items, 1), np.int32), np.arange(items, dtype=np.int32)[:, None]
     topic = np.maximum(catalogue.tree.parent[concepts[:, :1]], 0)
-    overall, on_topic, on_concept, on_item = (
-        histories(log, keys, expit(easiness)) for keys in (everything, topic, concepts, itself)
-    )
-    pattern, last, last_right = on_concept[:, PATTERN].astype(np.int64), before(item), before(log.correct)
-    again = np.minimum(on_item[:, STEPS_SINCE], 2).astype(np.int64) * 16 + on_item[:, PATTERN].astype(np.int64)
-    practised = np.log2(on_concept[:, COUNT] + 1).astype(np.int64)
+    everything, itself = np.zeros((items, 1), np.int32), np.arange(items, dtype=np.int32)[:, None]
+    _, _, on_concept, on_set, on_item = pasts = [
+        histories(log, keys, expit(easiness)) for keys in (everything, topic, concepts, sets, itself)
+    ]
+
+    # How easy the situation is: the question after that one, or the concept after these answers.
+    def progress(past: NDArray[np.float32]) -> Ints:
+        return np.log2(past[:, COUNT] + 1).astype(np.int64) * 16 + past[:, PATTERN].astype(np.int64)
+
+    last, last_right = before(item), before(log.correct) == 1
+    again = ((item == last) * 16 + on_item[:, PATTERN]).astype(np.int64)
     situations = {
         "again": again,
-        "item_again": item * 64 + again,
-        "after_item": (item * (items + 1) + last + 1) * 2 + (last_right == 1),
-        "concept_pattern": (concept * 32 + practised) * 16 + pattern,
-        "after_concept": (concept * (nodes + 1) + before(concept) + 1) * 2 + (last_right == 1),
+        "item_again": item * 32 + again,
+        "after_item": (item * (items + 1) + last + 1) * 2 + last_right,
+        "concept_progress": concept * 512 + progress(on_concept),
+        "set_progress": in_set * 512 + progress(on_set),
+        "after_concept": (concept * (nodes + 1) + before(concept) + 1) * 2 + last_right,
     }
-    columns = [easiness.copy(), *by_concept, *by_item, last_right, item == last, concept == before(concept)]
     for name, keys in situations.items():
-        shift, weight = effect(name, keys, average + rough, 6)
+        shift, weight = effect(name, keys, able, 6)
         easiness += shift
         columns += [shift, weight]
 
-    steady, quick = (abilities(log, concepts, loadings, easiness, drift) for drift in (0.01, 0.15))
-    logit = easiness + 0.8 * (steady[:, 0] + steady[:, 1])
+    # How able the student is, slowly and quickly changing.
+    finer = np.hstack([nodes + sets, concepts])
+    steady, quick = abilities(log, finer, loadings, easiness, 0.02), abilities(log, sets, loadings, easiness, 0.15)
+    logit = easiness + 0.8 * steady[:, :2].sum(axis=1)
     surprise = log.correct - expit(logit)
-    columns += [easiness, logit, *steady.T, *quick.T, quick[:, 0] + quick[:, 1], before(easiness)]
-    columns += [before(surprise), before(surprise, 2), before(surprise, 3), (concepts >= 0).sum(axis=1)[item]]
-    took = [before(log.time, lag) - before(log.time, lag + 1) for lag in (1, 2)]
-    columns += [np.where(step > lag, gap, SHORTEST_GAP) for lag, gap in enumerate(took, 1)]
-    return np.column_stack([*columns, overall, on_topic, on_concept, on_item]).astype(np.float32), logit
+    columns += [easiness, logit, steady, quick, quick[:, :2].sum(axis=1), before(easiness), last_right]
+    columns += [*(before(surprise, lag) for lag in (1, 2, 3)), (concepts >= 0).sum(axis=1)[item]]
+
+    # How the student does on retries, and on questions this easy.
+    retry = (item == last) * (1 + last_right) * 2 + (on_item[:, COUNT] > 0)
+    for kind in (retry, np.digitize(easiness, [-0.5, 0.3, 1.2])):
+        like = histories(log._replace(item=kind.astype(np.int32)), np.arange(6, dtype=np.int32)[:, None], expit(logit))
+        columns += [like[:, SHARE], like[:, SURPRISE:]]
+    columns += [np.where(step > lag, before(log.time, lag) - before(log.time, lag + 1), -1) for lag in (1, 2)]
+    return np.hstack([column.reshape(len(item), -1) for column in columns + pasts], dtype=np.float32), logit

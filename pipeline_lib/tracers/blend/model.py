@@ -9,7 +9,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from pipeline_lib.core.settings import Settings
 from pipeline_lib.tracers.blend.features import features, learnt_effects, stored_effects
-from pipeline_lib.tracers.log import Catalogue, Floats, Log, hold_out
+from pipeline_lib.tracers.log import Catalogue, Floats, Ints, Log, hold_out
 from pipeline_lib.tracers.protocol import Tracer, Training, Weights
 
 _ROWS_AT_ONCE = 500_000
@@ -38,6 +38,22 @@ def _loadings(training: Training, traits: int) -> Floats:
     return np.column_stack([np.full(len(concepts), 0.7), 0.4 * directions[concepts[:, 0]]])
 
 
+def _sets(training: Training) -> Ints:
+    """[items]: a number shared by questions that tend to be asked in a row, as those of one assignment are.
+
+    By label propagation: each question in turn joins the set that most of its neighbours in the log are in.
+    """
+    log, items = training.log, len(training.catalogue.concepts)
+    pairs = (log.student[1:] == log.student[:-1]) & (log.item[1:] != log.item[:-1])
+    links = sparse.csr_array((np.ones(pairs.sum()), (log.item[1:][pairs], log.item[:-1][pairs])), (items, items))
+    links = links + links.T + 0.5 * sparse.eye_array(items)
+    sets, rng = np.arange(items, dtype=np.int32), np.random.default_rng(training.seed)
+    for _ in range(12):
+        votes = links @ sparse.csr_array((rng.uniform(1, 1.01, items), (np.arange(items), sets)), (items, items))
+        sets = np.where(rng.random(items) < 0.7, votes.argmax(axis=1), sets).astype(np.int32)
+    return sets
+
+
 class Blend(Tracer):
     settings_kind = BlendSettings
 
@@ -48,14 +64,12 @@ class Blend(Tracer):
     @classmethod
     def learn(cls, training: Training, settings: BlendSettings) -> Weights:
         log = training.log
-        weights = {"loadings": _loadings(training, settings.traits)}
-        table, logit = features(
-            training.catalogue, log, learnt_effects(log, training.seed, weights), weights["loadings"]
-        )
+        weights = {"loadings": _loadings(training, settings.traits), "sets": _sets(training)}
+        table, logit = features(training.catalogue, log, learnt_effects(log, training.seed, weights), weights)
         options = settings.model_dump(exclude={"traits"}) | {
             "objective": "binary",
             "max_bin": 63,
-            "feature_fraction": 0.4,
+            "feature_fraction": 0.25,
             "lambda_l2": 100,
             "early_stopping_round": 15,
             "feature_pre_filter": False,
@@ -75,6 +89,6 @@ class Blend(Tracer):
         group, parts = log.starts[:-1] // _ROWS_AT_ONCE, []
         for number in np.unique(group):
             part = log.take(np.flatnonzero(group == number))
-            table, logit = features(self.catalogue, part, stored_effects(self.weights), self.weights["loadings"])
+            table, logit = features(self.catalogue, part, stored_effects(self.weights), self.weights)
             parts.append(expit(logit + self.trees.predict(table, raw_score=True)))
         return np.concatenate(parts)
