@@ -1,6 +1,6 @@
 """An epoch of our networks beside pykt-toolkit's: `python -m benchmarks.neural FOLD_FOLDER...`.
 
-Both sides get the same students, sizes, window and dropout. pykt runs its own `model_forward` on ready
+Both sides get the same students, sizes, window, dropout and answers per step. pykt runs its own `model_forward` on ready
 tensors, padded to the window as its preprocessing does.
 """
 
@@ -57,9 +57,12 @@ def main(folders: list[Path], students: int | None = None, width: int = 64) -> N
             "akt": akt.AKT(concepts, items, width, 1, DROPOUT, 2 * width, 1, 2 * width, HEADS),
         }
         data = pykt_data(catalogue, log)
+        per_step = len(log.item) * PYKT_BATCH // len(data["masks"])
         for name, peer in peers.items():
             kind = tracer_kind(name)
-            settings = kind.settings_kind(width=width, window=WINDOW, heads=HEADS, dropout=DROPOUT)
+            settings = kind.settings_kind(
+                width=width, window=WINDOW, heads=HEADS, dropout=DROPOUT, batch_answers=per_step
+            )
             network, repeats = kind.network_kind(catalogue, settings), 1 if name == "akt" else 2  # type: ignore[attr-defined]
             ours = partial(
                 run_epoch, network, new_optimiser(network, settings), log, settings, np.random.default_rng(0)

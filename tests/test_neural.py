@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from pipeline_lib.tracers.neural import training
-from pipeline_lib.tracers.neural.layers import attend
+from pipeline_lib.tracers.neural.layers import Dropout, Recurrence, attend
 from pipeline_lib.tracers.registry import fit_tracer
 
 
@@ -19,6 +19,22 @@ def test_forgetting_attention_is_equations_10_and_11():
         distance = [sqrt((t - tau) * scores.softmax(0)[tau + 1 :].sum()) for tau in range(t + 1)]
         weights = (scores * torch.tensor([exp(-theta * d) for d in distance])).softmax(0)
         torch.testing.assert_close(found[0, 0, t], weights @ value[0, 0, : t + 1])
+
+
+def test_the_recurrence_and_its_gradient():
+    torch.manual_seed(0)
+    first, keep, add = (
+        torch.rand(shape, dtype=torch.double, requires_grad=True) for shape in [3, (5, 2, 3), (5, 2, 3)]
+    )
+    torch.testing.assert_close(Recurrence.apply(first, keep, add)[2], (first * keep[0] + add[0]) * keep[1] + add[1])
+    assert torch.autograd.gradcheck(Recurrence.apply, (first, keep, add))
+
+
+def test_dropout_drops_its_share_in_every_column_and_keeps_the_mean():
+    torch.manual_seed(0)
+    dropped = Dropout(0.25)(torch.ones(20_000, 8))
+    np.testing.assert_allclose((dropped == 0).float().mean(0), 0.25, atol=0.015)
+    assert dropped.mean() == pytest.approx(1, abs=0.01)
 
 
 @pytest.mark.parametrize("name", ["dckt", "akt"])

@@ -10,7 +10,16 @@ from torch.nn import functional
 
 from pipeline_lib.tracers.log import Catalogue
 from pipeline_lib.tracers.neural.batches import Batch
-from pipeline_lib.tracers.neural.layers import Block, Concepts, Convolutions, attend, interactions, state_before
+from pipeline_lib.tracers.neural.layers import (
+    Block,
+    Concepts,
+    Convolutions,
+    Dropout,
+    Recurrence,
+    attend,
+    interactions,
+    state_before,
+)
 from pipeline_lib.tracers.neural.model import Network, NeuralTracer
 from pipeline_lib.tracers.neural.training import NeuralSettings
 from pipeline_lib.tracers.protocol import Training
@@ -22,14 +31,15 @@ class DKTNetwork(Network):
     def __init__(self, catalogue: Catalogue, settings: NeuralSettings) -> None:
         super().__init__()
         self.concepts, width = Concepts(catalogue), settings.width
-        self.answers, self.outputs = self.concepts.table(width, True, 1.0), self.concepts.table(width + 1)
+        self.answers, self.outputs = self.concepts.table(width, True, 1.0), self.concepts.table(width)
+        self.bias = self.concepts.table(1)
         self.lstm = nn.LSTM(width, width, settings.layers, batch_first=True)
-        self.first, self.dropout = nn.Parameter(torch.zeros(width)), nn.Dropout(settings.dropout)
+        self.first, self.dropout = nn.Parameter(torch.zeros(width)), Dropout(settings.dropout)
 
     def forward(self, batch: Batch) -> Tensor:
         states, _ = self.lstm(self.concepts(self.answers, batch.item, batch.correct))
         state, output = state_before(states, self.first, batch.seen), self.concepts(self.outputs, batch.item)
-        return (functional.pad(self.dropout(state), (0, 1), value=1.0) * output).sum(-1)
+        return (self.dropout(state) * output).sum(-1) + self.concepts(self.bias, batch.item)[..., 0]
 
 
 class DKVMNSettings(NeuralSettings):
@@ -46,21 +56,19 @@ class DKVMNNetwork(Network):
         self.address, self.write = nn.Linear(width, settings.slots, bias=False), nn.Linear(width, 2 * width)
         self.memory = nn.Parameter(0.1 * torch.randn(settings.slots, width))
         self.head = nn.Sequential(
-            nn.Linear(2 * width, width), nn.Tanh(), nn.Dropout(settings.dropout), nn.Linear(width, 1)
+            nn.Linear(2 * width, width), nn.Tanh(), Dropout(settings.dropout), nn.Linear(width, 1)
         )
 
     def forward(self, batch: Batch) -> Tensor:
-        key = self.concepts(self.keys, batch.item)
+        item, correct, seen, _ = (part.T for part in batch)  # Time first, for the recurrence.
+        key = self.concepts(self.keys, item)
         reading = self.address(key).softmax(-1)
         # A position writes only if the next one sees it.
-        writing = reading * functional.pad(batch.seen.diff(), (0, 1))[..., None]
-        erase, add = self.write(self.concepts(self.answers, batch.item, batch.correct))[:, :, None].chunk(2, -1)
-        memory, found = self.memory.expand(len(key), -1, -1), []
-        steps = reading[:, :, None], writing[..., None], -erase.sigmoid(), add.tanh()
-        for read, write, erased, added in zip(*(part.unbind(1) for part in steps), strict=True):
-            found.append(read @ memory)
-            memory = torch.addcmul(memory, write, torch.addcmul(added, memory, erased))
-        return self.head(torch.cat([torch.cat(found, 1), key], -1))[..., 0]
+        writing = (reading * functional.pad(seen.diff(dim=0), (0, 0, 0, 1))[..., None])[..., None]
+        writes = self.write(self.answers.unflatten(1, (2, -1))).flatten(1)
+        erase, add = self.concepts(writes, item, correct)[:, :, None].chunk(2, -1)
+        memory = Recurrence.apply(self.memory, (writing @ -erase.sigmoid()).add_(1), writing @ add.tanh())
+        return self.head(torch.cat([(reading[:, :, None] @ memory)[:, :, 0], key], -1))[..., 0].T
 
 
 class SAKTNetwork(Network):
@@ -108,7 +116,8 @@ class CKTNetwork(Network):
         similar = question[:, None] * question.shape[-1] ** 0.25  # CKT doesn't scale its dot products.
         related = attend(similar, similar, answers[:, None], batch.seen, itself=False)[:, 0]
         asked = question.new_zeros(*batch.item.shape, self.concepts.count)
-        asked.scatter_add_(2, self.concepts.nodes[batch.item], self.concepts.shares[batch.item])
+        mixture = self.concepts.mixture[batch.item]
+        asked.scatter_add_(2, self.concepts.nodes[mixture], self.concepts.shares[mixture].to(asked.dtype))
         share_right = (asked * batch.correct[..., None]).cumsum(1) / asked.cumsum(1).clamp(min=1e-6)
         state = self.stack([answers, related, share_right], batch.seen)
         return (state * question).sum(-1) + self.concepts(self.bias, batch.item)[..., 0]
@@ -138,7 +147,7 @@ class AKTNetwork(Network):
             for _ in range(3)
         )
         self.head = nn.Sequential(
-            nn.Linear(2 * width, 2 * width), nn.ReLU(), nn.Dropout(settings.dropout), nn.Linear(2 * width, 1)
+            nn.Linear(2 * width, 2 * width), nn.ReLU(), Dropout(settings.dropout), nn.Linear(2 * width, 1)
         )
 
     def prepare(self, training: Training) -> None:

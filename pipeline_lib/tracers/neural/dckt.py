@@ -72,7 +72,7 @@ class DCKTNetwork(Network):
         question = self.concepts(self.graph(self.keys, self.edges) if self.graph else self.keys, batch.item)
         priors = [interactions(question, batch.correct)]
         if self.ablation != "no_prior":
-            main = self.concepts.nodes[batch.item, 0]
+            main = self.concepts.nodes[self.concepts.mixture[batch.item], 0]
             attempts = (main[:, :, None] == main[:, None]).tril().sum(-1, keepdim=True)
             priors += [attempts.log1p(), self._long_range(question, batch)]
         state = self.stack(priors, batch.seen)

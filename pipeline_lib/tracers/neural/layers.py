@@ -1,5 +1,8 @@
 """Parts that the networks share. Tensors are [windows, length, width] unless a shape is given."""
 
+from typing import Any
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -13,24 +16,62 @@ class Concepts(nn.Module):
     def __init__(self, catalogue: Catalogue) -> None:
         super().__init__()
         self.count = len(catalogue.tree)
-        concepts = torch.as_tensor(catalogue.concepts, dtype=torch.long)
-        self.nodes = nn.Buffer(concepts.clamp(min=0), persistent=False)
-        self.shares = nn.Buffer((concepts >= 0) / (concepts >= 0).sum(1, keepdim=True), persistent=False)
+        distinct, mixture = map(torch.as_tensor, np.unique(catalogue.concepts, axis=0, return_inverse=True))
+        self.mixture = nn.Buffer(mixture, persistent=False)  # [items]: a row of the next two.
+        self.nodes = nn.Buffer(distinct.long().clamp(min=0), persistent=False)
+        self.shares = nn.Buffer((distinct >= 0) / (distinct >= 0).sum(1, keepdim=True), persistent=False)
 
     def table(self, width: int, per_answer: bool = False, scale: float = 0.1) -> nn.Parameter:
-        return nn.Parameter(scale * torch.randn(self.count * (1 + per_answer), width))
+        return nn.Parameter(scale * torch.randn(self.count, width * (1 + per_answer)))
 
     def forward(self, table: Tensor, item: Tensor, correct: Tensor | None = None) -> Tensor:
-        nodes = self.nodes[item] if correct is None else self.nodes[item] + self.count * correct[..., None]
-        shares = self.shares[item].flatten(0, 1).to(table.dtype)
-        rows = functional.embedding_bag(nodes.flatten(0, 1), table, mode="sum", per_sample_weights=shares)
-        return rows.unflatten(0, item.shape)
+        means = functional.embedding_bag(self.nodes, table, mode="sum", per_sample_weights=self.shares.to(table.dtype))
+        if correct is None:
+            return functional.embedding(self.mixture[item], means)
+        return functional.embedding(2 * self.mixture[item] + correct, means.view(2 * len(means), -1))
+
+
+class Dropout(nn.Module):
+    """Draws eight decisions from each random number. On a CPU the stock one takes a tenth of a training step."""
+
+    def __init__(self, share: float) -> None:
+        super().__init__()
+        self.threshold = min(round(256 * share), 255)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training:
+            return x
+        noise = x.new_empty(x.numel() // 8 + 1, dtype=torch.int64).random_(-(2**63), None).view(torch.uint8)
+        kept = (noise[: x.numel()] >= self.threshold).view(torch.uint8).to(x.dtype)
+        return x * kept.view(x.shape).mul_(256 / (256 - self.threshold))
+
+
+class Recurrence(torch.autograd.Function):
+    """The states before each step of s ← keep · s + add, on [length, ...], at one operation a step each way."""
+
+    @staticmethod
+    def forward(context: Any, first: Tensor, keep: Tensor, add: Tensor) -> Tensor:
+        states = torch.empty_like(keep)
+        states[0] = first
+        for before, after, kept, added in zip(states, states[1:], keep, add, strict=False):
+            torch.addcmul(added, before, kept, out=after)
+        context.save_for_backward(keep, states)
+        return states
+
+    @staticmethod
+    def backward(context: Any, slope: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        keep, states = context.saved_tensors
+        total = torch.cat([slope, torch.zeros_like(slope[:1])])
+        for before, after, kept in reversed(list(zip(total, total[1:], keep, strict=False))):
+            before.addcmul_(after, kept)
+        return total[0].sum(0), total[1:] * states, total[1:]
 
 
 def state_before(states: Tensor, first: Tensor, seen: Tensor) -> Tensor:
     """For each position, the state after the answers that it may see; `first` where there are none."""
     states = torch.cat([first.to(states.dtype).expand(len(states), 1, -1), states], 1)
-    return states.gather(1, seen[..., None].expand(-1, -1, states.shape[-1]))
+    offsets = states.shape[1] * torch.arange(len(states), device=seen.device)
+    return functional.embedding(seen + offsets[:, None], states.flatten(0, 1))
 
 
 def interactions(question: Tensor, correct: Tensor) -> Tensor:
@@ -76,7 +117,7 @@ class Block(nn.Module):
         self.key, self.value = nn.Linear(width, width), nn.Linear(value_width or width, width)
         self.query = None if forgets else nn.Linear(width, width)
         self.decay = nn.Parameter(torch.linspace(-2, 0, heads)) if forgets else None
-        self.out, self.dropout = nn.Linear(width, width), nn.Dropout(dropout)
+        self.out, self.dropout = nn.Linear(width, width), Dropout(dropout)
         self.feed = nn.Sequential(nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width))
         self.norms = nn.ModuleList([nn.LayerNorm(width), nn.LayerNorm(width)])
 
@@ -96,7 +137,7 @@ class Convolutions(nn.Module):
 
     def __init__(self, inputs: int, width: int, layers: int, dropout: float) -> None:
         super().__init__()
-        self.gate, self.dropout = nn.Linear(inputs, 2 * width), nn.Dropout(dropout)
+        self.gate, self.dropout = nn.Linear(inputs, 2 * width), Dropout(dropout)
         self.layers = nn.ModuleList(nn.Conv1d(width, 2 * width, self.KERNEL) for _ in range(layers))
         self.first = nn.Parameter(torch.zeros(width))
 
