@@ -118,6 +118,7 @@ HEAD, TIMED = "student_id,question_id,correct\n", "student_id,question_id,correc
         ({"responses": HEAD + "s,z,1"}, "row 2: unknown question 'z'"),
         ({"responses": HEAD + "s,q,1,0"}, "row 2 has more cells"),
         ({"responses": HEAD + 's,"q,1\ns,q,1'}, "unclosed double quote"),
+        ({"responses": HEAD + "Zoë,q,1\nZoe\u0308,q,1"}, "row 3: .*accents typed another way"),
         ({"responses": HEAD}, "No answers"),
         ({"responses": ""}, "no column 'student_id'"),
         ({"responses": "Pupil,question_id,correct\ns,q,1"}, "no column 'student_id'.*course.yaml"),

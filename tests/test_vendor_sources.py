@@ -84,6 +84,12 @@ def test_fold_files_of_any_shape_keep_repeated_attempts(tmp_path_factory, studen
     assert found.select(pl.col("question_id").cast(int), "correct").rows() == [row for rows in students for row in rows]
 
 
+def test_a_resaved_fold_file_is_refused(tmp_path):
+    (tmp_path / "f.csv").write_text("2\n1;2\n1;0\n")
+    with pytest.raises(UserError, match="holds ';'"):
+        read("three-line-folds", path=tmp_path)
+
+
 def test_overlapping_fold_files_are_refused(tmp_path):
     shutil.copytree(FIXTURES / "four-line-folds", tmp_path, dirs_exist_ok=True)
     shutil.copy(tmp_path / "synthetic_pid_test1.csv", tmp_path / "synthetic_pid_train2.csv")

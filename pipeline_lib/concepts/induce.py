@@ -79,8 +79,9 @@ def build_tree(course: Course, seed: int, namer: Namer | None = None) -> pl.Data
         central = names[members[np.argsort(-own @ own.mean(axis=0), kind="stable")[:8]]].to_list()
         sample: list[str] = []
         typical.append(sample)
-        wanted = min(max(BRANCHES, round(len(members) ** (1 / 3))), -(-len(members) // BRANCHES))
-        wanted = min(wanted, len(np.unique(own, axis=0)))
+        # Thousands of concepts span many subjects, and too few branches would leave one as a ragbag.
+        wanted = max(BRANCHES, round(len(members) ** (1 / 3)), min(len(members) // 50, 64))
+        wanted = min(wanted, -(-len(members) // BRANCHES), len(np.unique(own, axis=0)))
         if len(members) > MOST_LEAVES and wanted > 1 and len(number) < MOST_LEVELS:
             labels = KMeans(wanted, n_init=4, random_state=seed).fit_predict(own)
             parts = [part for label in range(wanted) if len(part := members[labels == label]) > 1]

@@ -47,6 +47,10 @@ def read_answers(path: Path, settings: CourseFile, tally: Tally, problems: Probl
     rows = tally.keep(rows, pl.col("correct").is_not_null(), "not_answered")
     for column in ("student_id", "question_id"):
         problems.add(path, rows.filter(pl.col(column).is_null()), f"{column} is blank. Fill it in, or remove the row.")
+        ids = rows.select(pl.col(column).unique().drop_nulls())
+        if twins := ids.filter(pl.col(column).str.normalize().is_duplicated())[column].to_list():
+            spellings = rows.filter(pl.col(column).is_in(twins)).unique(column, keep="first", maintain_order=True)
+            problems.add(path, spellings, f"{{{column}!a}} is also there with its accents typed another way. Use one.")
     rows = _marked(rows.drop_nulls(["student_id", "question_id"]), path, settings.pass_mark, problems)
     if "time_of_day" in rows:
         if "timestamp" not in rows:
@@ -86,7 +90,7 @@ def _in_time_order(rows: pl.DataFrame, path: Path, day_first: bool | None, probl
     try:
         times = parse_timestamps(rows["timestamp"], day_first)
     except AmbiguousDates as error:
-        example = rows.filter(pl.col("timestamp").str.contains(str(error), literal=True)).head(1)
+        example = rows.filter(pl.col("timestamp").str.contains(error.example, literal=True)).head(1)
         message = "{timestamp!r} could be day first or month first. Set `day_first` to true or false in course.yaml."
         problems.add(path, example, message)
         return rows

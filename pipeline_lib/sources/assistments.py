@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 import pyarrow as pa
+from bs4 import UnicodeDammit
 from pyarrow import csv as arrow_csv
 
 from pipeline_lib.core.messages import UserError, some
@@ -39,7 +40,7 @@ def _stream(path: Path, columns: dict[str, str], tally: Tally) -> pl.DataFrame:
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         header = next(csv.reader(file), [])
     if missing := sorted(set(columns.values()) - set(header)):
-        raise UserError(f"{path} has no column {some(missing)}. Check the course's `format` against the file's year.")
+        raise UserError(f"{path} has no column {some(missing)}. Use it as downloaded, with that year's `format`.")
     # Bytes, since the files mix Latin-1 and UTF-8, and decoding gigabytes of unused columns is slow.
     wanted = dict.fromkeys(columns.values(), pa.binary())
     batches = arrow_csv.open_csv(
@@ -67,7 +68,10 @@ def read_assistments(path: Path, year: int) -> Reading:
     with expecting(path, f"the ASSISTments {year} file"):
         rows = tally.keep(_stream(path, columns, tally), pl.col("correct").is_not_null(), "not_0_or_1")
         if "timestamp" in rows:
-            rows = rows.with_columns(parse_timestamps(rows["timestamp"], day_first=False))
+            times = parse_timestamps(rows["timestamp"], day_first=None)
+            if len(unread := rows["timestamp"].filter(times.is_null()).drop_nulls()):
+                raise ValueError(f"{unread[0]!r} is not a time like the others")
+            rows = rows.with_columns(timestamp=times)
         if "serial" in rows:
             rows = rows.cast({"serial": pl.Int64})
     order = [column for column in ("timestamp", "serial") if column in rows]
@@ -79,7 +83,10 @@ def read_assistments(path: Path, year: int) -> Reading:
     if "name" in concepts:
         concepts = concepts.filter(~pl.col("concept_id").str.contains("_")).sort("name")
         concepts = concepts.with_columns(
-            name=pl.Series([name.decode("latin-1") for name in concepts["name"]], dtype=pl.String)
+            name=pl.Series(
+                [UnicodeDammit(name.strip(), ["utf-8", "latin-1"]).unicode_markup for name in concepts["name"]],
+                dtype=pl.String,
+            )
         )
     if year == 2009:  # Either a row per skill, or one row with skills such as 12_48.
         skills = skills.with_columns(pl.col("concept_id").str.split("_")).explode("concept_id")

@@ -13,8 +13,10 @@ _CLOCK = (
 _TIME = pl.Datetime("us")
 
 
-class AmbiguousDates(Exception):
-    """Every date reads both day first and month first. The argument is one that differs."""
+class AmbiguousDates(ValueError):
+    def __init__(self, example: str) -> None:
+        super().__init__(f"dates such as {example!r} could be day first or month first")
+        self.example = example
 
 
 def parse_timestamps(cells: pl.Series, day_first: bool | None) -> pl.Series:
@@ -43,8 +45,11 @@ def parse_timestamps(cells: pl.Series, day_first: bool | None) -> pl.Series:
 
 
 def _from_numbers(numbers: pl.Series) -> pl.Series:
-    """Seconds since 1970, or thousandths of those for as long as they are too large. Any count keeps its order."""
-    numbers = numbers.set(~numbers.is_finite().fill_null(False), None) * 1e6
+    """A spreadsheet's day numbers; else seconds since 1970, or their thousandths. Any count keeps its order."""
+    numbers = numbers.set(~numbers.is_finite().fill_null(False), None)
+    if numbers.is_between(30_000, 70_000).all():
+        numbers = ((numbers - 25_569) * 86_400).round(3)
+    numbers *= 1e6
     while (numbers.abs() > 1e17).any():
         numbers /= 1000
     return numbers.round().cast(pl.Int64).cast(_TIME)

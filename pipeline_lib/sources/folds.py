@@ -1,5 +1,6 @@
 """The fold files of the knowledge-tracing literature: three or four lines per student."""
 
+import re
 from pathlib import Path
 
 import polars as pl
@@ -14,7 +15,13 @@ _LISTS = ["question_id", "concept_id", "correct"]
 
 def _students(path: Path) -> pl.DataFrame:
     """A header (a length, or two ids), problem ids if there are four lines, skill ids, and answers."""
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").replace(" ", "").split()
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if odd := re.search(r"[^0-9, \n-]", text):
+        raise UserError(
+            f"{path} holds {odd[0]!r}, and a fold file has only whole numbers and commas. Use it as it was "
+            "published, and set `files` if the folder holds other files too."
+        )
+    lines = text.replace(" ", "").split()
     cells = pl.Series(lines, dtype=pl.String).str.strip_chars_end(",").str.split(",")
     sizes = cells.list.len()
     for step in (4, 3):
@@ -30,7 +37,7 @@ def _students(path: Path) -> pl.DataFrame:
     else:
         raise UserError(
             f"{path} is not a fold file, or is cut short. Each student needs a header line, then two or three "
-            "lists of equal length. Set `files` if the folder holds other files too."
+            "lists of equal length."
         )
     numbered = f"{path.stem}-" + pl.int_range(1, len(head) + 1, eager=True).cast(pl.String)
     students = head.list.last() if (head.list.len() == 2).all() else numbered
