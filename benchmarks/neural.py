@@ -1,11 +1,12 @@
 """An epoch of our networks beside pykt-toolkit's: `python -m benchmarks.neural FOLD_FOLDER...`.
 
-Both sides get the same students, sizes, window, dropout and answers per step. pykt runs its own `model_forward` on ready
-tensors, padded to the window as its preprocessing does.
+Both sides get the same students, sizes, window, dropout and answers per step.
+pykt runs its own `model_forward` on ready tensors, padded to the window as its preprocessing does.
 """
 
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -59,11 +60,11 @@ def main(folders: list[Path], students: int | None = None, width: int = 64) -> N
         data = pykt_data(catalogue, log)
         per_step = len(log.item) * PYKT_BATCH // len(data["masks"])
         for name, peer in peers.items():
-            kind = tracer_kind(name)
+            kind: Any = tracer_kind(name)
             settings = kind.settings_kind(
                 width=width, window=WINDOW, heads=HEADS, dropout=DROPOUT, batch_answers=per_step
             )
-            network, repeats = kind.network_kind(catalogue, settings), 1 if name == "akt" else 2  # type: ignore[attr-defined]
+            network, repeats = kind.network_kind(catalogue, settings), 1 if name == "akt" else 2
             ours = partial(
                 run_epoch, network, new_optimiser(network, settings), log, settings, np.random.default_rng(0)
             )

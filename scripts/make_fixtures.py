@@ -137,7 +137,7 @@ def xes3g5m(folder: Path) -> None:
     lines = []
     for student, rows in _by_student():
         for part in (rows[:8], rows[8:]):
-            columns = [
+            columns: list[list[object]] = [
                 [a.question.id for a in part],
                 [_joined(a.question.skills, "_") for a in part],
                 [a.correct for a in part],

@@ -11,7 +11,6 @@ from pipeline_lib.sources.formats import Source
 
 def main() -> None:
     project = Project()
-    project.check_courses()
     settings = project.settings(FetchSettings, "fetch")
     fetch(
         {name: project.settings(Source, "courses", name, "source") for name in project.param("courses")},

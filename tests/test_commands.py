@@ -37,6 +37,11 @@ def test_tables_have_their_columns_for_new_students_or_none(kt4eqg, model, tmp_p
     assert pl.read_parquet("out.parquet").shape == (0, len(table.columns))
 
 
+def test_predict_says_when_it_was_fitted_to_the_same_students(kt4eqg, model):
+    assert "fitted to 160 of these" in kt4eqg("predict", model, DEMO / "responses.csv")
+    assert "fitted to" not in kt4eqg("predict", model, "new.csv")
+
+
 def test_a_spreadsheet_holds_no_formula(kt4eqg, model):
     kt4eqg("predict", model, "new.csv", "--out", "out.xlsx")
     sheet = zipfile.ZipFile("out.xlsx").read("xl/worksheets/sheet1.xml")

@@ -31,6 +31,11 @@ def test_empty_leaves_go_and_small_siblings_merge():
     assert dict(course.questions["concept_id"].value_counts().rows()) == {"A": 4, "x": 9, "z+": 3}
 
 
+def test_merging_leaves_a_choice():
+    course = prune(course_of({"r": None, "u": "r", "a": "u", "b": "u"}, {"a": 1, "b": 1}), threshold=5)
+    assert len(Tree(course.concepts).leaves) == 2
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_pruning_keeps_every_question_in_one_tree(seed):
     rng = np.random.default_rng(seed)

@@ -31,6 +31,7 @@ MARKS = [("0", "1"), ("FALSE", "TRUE"), ("no", "Yes"), ("0.0", "1.0"), ("0,0", "
 DATES = [
     "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%dT%H:%M:%S.%f+00:00", "%d/%m/%Y %H:%M", "%m/%d/%y %I:%M %p",
     "%d.%m.%Y %H:%M", "%d-%b-%Y %H:%M", "%B %d, %Y, %I:%M%p", "%a, %d %b %Y %H:%M:%S GMT", "%Y/%m/%d %H:%M",
+    "%a %d/%m/%Y %H:%M", "%d/%m/%Y - %H:%M CET", "%a %b %d %Y %H:%M:%S GMT+0000 (Greenwich Mean Time)",
 ]  # fmt: skip
 COLUMNS = ("student_id", "question_id", "correct", "timestamp")
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
@@ -119,6 +120,11 @@ HEAD, TIMED = "student_id,question_id,correct\n", "student_id,question_id,correc
         ({"responses": HEAD + "s,q,1,0"}, "row 2 has more cells"),
         ({"responses": HEAD + 's,"q,1\ns,q,1'}, "unclosed double quote"),
         ({"responses": HEAD + "Zoë,q,1\nZoe\u0308,q,1"}, "row 3: .*accents typed another way"),
+        ({"responses": HEAD + "2.02401E+11,q,1"}, "row 2: .*rounded by a spreadsheet"),
+        ({"responses": HEAD + "s,q,80%", "yaml": "pass_mark: 60"}, "as a share: 0.6"),
+        ({"responses": TIMED + "s,q,1,24/01/31\ns,q,1,24/02/01"}, "the timestamp '24/01/31'"),
+        ({"responses": TIMED + "s,q,1,2024-01-02 10:00:07\n" * 4}, "row 3 and 2 more repeat"),
+        ({"concepts": "concept_id,Unit\nc,", "yaml": "columns: {parent_id: Units}"}, "no column 'Units'"),
         ({"responses": HEAD}, "No answers"),
         ({"responses": ""}, "no column 'student_id'"),
         ({"responses": "Pupil,question_id,correct\ns,q,1"}, "no column 'student_id'.*course.yaml"),
@@ -174,6 +180,12 @@ def test_settings_settle_what_is_ambiguous(course):
 )
 def test_times_order_the_answers(course, rows):
     assert course(responses=rows).responses["correct"].to_list() == [1, 0]
+
+
+def test_rows_sorted_by_concept_are_still_one_answer_each(course):
+    rows = "".join(f"s,{q},1,2024-01-0{day},{skill}\n" for day in "21" for skill in "ba" for q in "qr")
+    found = course(responses="student_id,question_id,correct,date,skill\n" + rows, questions=None)
+    assert (found.responses.height, set(found.main_questions["concept_id"])) == (4, {"b"})
 
 
 def test_a_newest_first_file_is_reversed_within_ties_too(course):

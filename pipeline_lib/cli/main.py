@@ -128,9 +128,12 @@ def predict(
 ) -> None:
     """The chance of each answer being right, from that student's earlier answers."""
     from pipeline_lib.cli.output import show
+    from pipeline_lib.course.splits import digests
     from pipeline_lib.tracers.scoring import predictions
 
     tracer, answers = _open(model, responses, out)
+    if known := digests(answers["student_id"].unique(), 0).is_in(tracer.catalogue.students.implode()).sum():
+        note(f"The model was fitted to {known} of these students. Accuracy on answers it was fitted to is optimistic.")
     method = getattr(tracer, "predict_adapting" if adapt else "predict", None)
     if method is None:
         raise UserError("Only kt2 learns as answers come. Leave out --adapt.")

@@ -1,7 +1,9 @@
 """The project in the current folder: its `params.yaml`, and where `dvc.yaml` keeps things."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
+
+from pydantic import ConfigDict, Field
 
 from pipeline_lib.core.artifacts import read_manifest
 from pipeline_lib.core.messages import UserError, some
@@ -12,24 +14,44 @@ WORK = Path(".work")
 S = TypeVar("S", bound=Settings)
 
 
+class _Course(Settings):
+    source: dict[str, Any]
+    tree: dict[str, Any] = {}
+    modules: dict[str, Any] = {}
+
+
+class _Tutored(Settings):
+    audience: str
+
+
+class _Evaluate(Settings):
+    courses: dict[str, str | None] = Field(min_length=1)
+    compared: dict[str, Annotated[int, Field(ge=1, le=5)]] = Field(min_length=1)
+    ablations: dict[str, list[str]]
+
+
+class _Outline(Settings):
+    """What is not one stage's own. Other sections are checked by the packages that they belong to."""
+
+    model_config = ConfigDict(extra="ignore")
+    preset: str
+    seed: int = Field(ge=0, lt=2**32)
+    courses: dict[str, _Course]
+    tutored: dict[str, _Tutored]
+    tracers: dict[str, dict[str, Any]]
+    evaluate: _Evaluate
+
+
 class Project:
     def __init__(self) -> None:
         if not PARAMS.exists():
             raise UserError("There is no params.yaml here. Run this from the top of a kt4eqg project.")
         self._params = read_yaml(PARAMS)
-        self.seed: int = self.param("seed")
-        self.data = Path("data", self.param("preset"))
-        self.metrics = Path("metrics", self.param("preset"))
-
-    def check_courses(self) -> None:
-        courses = self.param("courses")
-        for keys in (("tutored",), ("evaluate", "courses"), ("evaluate", "ablations")):
-            if unknown := [name for name in self.param(*keys) if name not in courses]:
-                raise UserError(
-                    f"`{'.'.join(keys)}` in params.yaml names {some(unknown)}, which is not under `courses`."
-                )
-        if not self.param("evaluate", "courses"):
-            raise UserError("`evaluate.courses` in params.yaml is empty. Name at least one of your courses there.")
+        outline = _Outline.parse(self._params, "params.yaml")
+        named = [*outline.tutored, *outline.evaluate.courses, *outline.evaluate.ablations]
+        if unknown := sorted(set(named) - outline.courses.keys()):
+            raise UserError(f"`tutored` or `evaluate` in params.yaml names {some(unknown)}, which `courses` lacks.")
+        self.seed, self.data, self.metrics = outline.seed, Path("data", outline.preset), Path("metrics", outline.preset)
 
     def param(self, *keys: str) -> Any:
         value = self._params
@@ -44,10 +66,7 @@ class Project:
 
     def course_settings(self, kind: type[S], course: str, section: str) -> S:
         """A stage's section, with what `courses.<course>.<section>` changes in it."""
-        own = self.param("courses", course)
-        if unknown := own.keys() - {"source", "tree", "modules"}:
-            raise UserError(f"In `courses.{course}` of params.yaml, {min(unknown)}: no such setting.")
-        values = {**self.param(section), **own.get(section, {})}
+        values = {**self.param(section), **self.param("courses", course).get(section, {})}
         return kind.parse(values, f"`{section}` or `courses.{course}.{section}` of params.yaml")
 
     def modules(self, course: str, kind: str = "modules") -> dict[str, Path]:

@@ -29,7 +29,7 @@ class ModuleSettings(Settings):
 
 def choose_modules(course: Course, wanted: list[str] | int | None) -> dict[str, Course]:
     """The whole course, branches by name or id, or the N branches under the root with most questions."""
-    if not wanted:
+    if not wanted or (course.concepts.height == 1 and isinstance(wanted, int)):
         return {WHOLE: course}
     tree = Tree(course.concepts)
     top = np.flatnonzero(tree.parent == 0)

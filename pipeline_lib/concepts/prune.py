@@ -51,7 +51,7 @@ def drop_empty(course: Course) -> Course:
 def merge_small(course: Course, threshold: int) -> Course:
     """Merge sibling leaves of `threshold` questions or fewer: into their parent if it has no other child.
 
-    The root keeps its children, since a tree of one node leaves nothing to choose.
+    The highest fork keeps its children, since a tree with one leaf leaves nothing to choose.
     """
     tree = Tree(course.concepts)
     counts = question_counts(course, tree)
@@ -59,12 +59,13 @@ def merge_small(course: Course, threshold: int) -> Course:
     children: list[list[int]] = [[] for _ in rows]
     for node in range(1, len(tree)):
         children[tree.parent[node]].append(node)
+    fork = next((node for node, below in enumerate(children) if len(below) > 1), 0)
     taken = set(tree.ids)
     moved: dict[str, str] = {}
     for parent in range(len(tree) - 1, -1, -1):
         small = [child for child in children[parent] if not children[child] and counts[child] <= threshold]
         if len(small) == len(children[parent]):
-            if parent == 0:
+            if parent <= fork:
                 continue
             children[parent] = []
             moved |= {rows.pop(child)["concept_id"]: rows[parent]["concept_id"] for child in small}

@@ -30,7 +30,7 @@ def inspect_hierarchy(parents: Mapping[str, str | None]) -> Hierarchy:
     for start in parents:
         trail: dict[str, None] = {}
         node: str | None = start
-        while node in parents and node not in depth and node not in trail:
+        while node is not None and node in parents and node not in depth and node not in trail:
             trail[node] = None
             node = parents[node]
         if node in trail:

@@ -10,16 +10,16 @@ from pipeline_lib.course.tables import FOLDS
 STEP = pl.int_range(1, pl.len() + 1).over("student_id").alias("step")
 
 
-def _draw(texts: pl.Series, seed: int) -> pl.Series:
+def digests(texts: pl.Series, seed: int) -> pl.Series:
     """A random number per text that no row order or library version changes."""
-    digests = (blake2b(f"{seed}:{text}".encode(), digest_size=7).digest() for text in texts)
-    return pl.Series("draw", [int.from_bytes(digest) for digest in digests], pl.Int64)
+    hashes = (blake2b(f"{seed}:{text}".encode(), digest_size=7).digest() for text in texts)
+    return pl.Series("draw", [int.from_bytes(digest) for digest in hashes], pl.Int64)
 
 
 def student_folds(student_ids: pl.Series, seed: int) -> pl.DataFrame:
     """Five equal folds, of which the test fold is the last to be dealt a student."""
     ids = student_ids.unique().sort().alias("student_id")
-    return ids.to_frame().with_columns(fold=(_draw(ids, seed).rank("ordinal") % FOLDS).cast(pl.Int8))
+    return ids.to_frame().with_columns(fold=(digests(ids, seed).rank("ordinal") % FOLDS).cast(pl.Int8))
 
 
 def masked(text: pl.Expr) -> pl.Expr:
@@ -32,7 +32,7 @@ def hold_out_questions(questions: pl.DataFrame, seed: int) -> pl.DataFrame:
     questions = questions.with_columns(masked=masked(pl.col("text")))
     main = questions.unique("question_id", keep="first").drop_nulls("masked")
     texts = main.group_by("masked").agg(pl.col("concept_id").min())
-    held = texts.with_columns(_draw(texts["masked"], seed)).filter(
+    held = texts.with_columns(digests(texts["masked"], seed)).filter(
         pl.col("draw").rank("ordinal").over("concept_id") % FOLDS == 0
     )
     held_out = pl.col("masked").is_in(held["masked"].implode()).fill_null(False)

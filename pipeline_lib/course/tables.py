@@ -13,7 +13,7 @@ FOLDS = 5
 TEST_FOLD = 0
 
 RESPONSES = pl.Schema(
-    {"student_id": pl.String, "question_id": pl.String, "correct": pl.Int8, "timestamp": pl.Datetime("us")}
+    {"student_id": pl.String(), "question_id": pl.String(), "correct": pl.Int8(), "timestamp": pl.Datetime("us")}
 )
 QUESTIONS = pl.Schema(dict.fromkeys(("question_id", "concept_id", "text", "answer", "difficulty"), pl.String))
 CONCEPTS = pl.Schema(dict.fromkeys(("concept_id", "name", "parent_id", "description"), pl.String))

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 import polars as pl
 
-from pipeline_lib.core.messages import UserError
+from pipeline_lib.core.messages import UserError, note
 from pipeline_lib.core.settings import Settings, read_yaml
 from pipeline_lib.course.tables import codes
 from pipeline_lib.sources.dates import AmbiguousDates, parse_timestamps
@@ -35,22 +35,19 @@ class CourseFile(Settings):
 
     def read(self, path: Path, required: tuple[str, ...], optional: tuple[str, ...]) -> pl.DataFrame:
         renamed = {str(ours): theirs for ours, theirs in self.columns.items()}
-        return read_file(path, Columns(required, optional, renamed), self.encoding and self.encoding.lower())
+        rows = read_file(path, Columns(required, optional, renamed), self.encoding and self.encoding.lower())
+        for column in (renamed.keys() & set(optional)) - {*rows.columns, "concept_id"}:
+            raise UserError(f"{path} has no column {renamed[column]!r}, which course.yaml names for {column}.")
+        return rows
 
 
 def read_answers(path: Path, settings: CourseFile, tally: Tally, problems: Problems) -> pl.DataFrame:
     """The file's usable rows in time order, with `row`, and `concept_id` if it is there."""
     rows = settings.read(path, ("student_id", "question_id", "correct"), ("timestamp", "concept_id"))
-    if "timestamp" in settings.columns and "timestamp" not in rows:
-        raise UserError(f"{path} has no column {settings.columns['timestamp']!r}, which course.yaml names.")
     tally.rows_read += rows.height
     rows = tally.keep(rows, pl.col("correct").is_not_null(), "not_answered")
     for column in ("student_id", "question_id"):
-        problems.add(path, rows.filter(pl.col(column).is_null()), f"{column} is blank. Fill it in, or remove the row.")
-        ids = rows.select(pl.col(column).unique().drop_nulls())
-        if twins := ids.filter(pl.col(column).str.normalize().is_duplicated())[column].to_list():
-            spellings = rows.filter(pl.col(column).is_in(twins)).unique(column, keep="first", maintain_order=True)
-            problems.add(path, spellings, f"{{{column}!a}} is also there with its accents typed another way. Use one.")
+        _check_ids(rows, column, path, problems)
     rows = _marked(rows.drop_nulls(["student_id", "question_id"]), path, settings.pass_mark, problems)
     if "time_of_day" in rows:
         if "timestamp" not in rows:
@@ -58,10 +55,26 @@ def read_answers(path: Path, settings: CourseFile, tally: Tally, problems: Probl
                 f"{path} has a `time` column and no date. If it says when each answer was given, add "
                 "`columns: {timestamp: time}` to course.yaml; if not, rename it."
             )
+        note(f"{path}: taking its `time` column as the time of day. If it is a duration, rename it.")
         rows = rows.with_columns(timestamp=pl.concat_str("timestamp", "time_of_day", separator=" "))
     if "timestamp" in rows and rows["timestamp"].count():
         rows = _in_time_order(rows, path, settings.day_first, problems)
     return rows
+
+
+def _check_ids(rows: pl.DataFrame, column: str, path: Path, problems: Problems) -> None:
+    ids = pl.col(column)
+    problems.add(path, rows.filter(ids.is_null()), f"{column} is blank. Fill it in, or remove the row.")
+    distinct = rows.select(ids.unique().drop_nulls())
+    faults = {
+        "is also there with its accents typed another way. Use one spelling.": ids.str.normalize().is_duplicated(),
+        "has been rounded by a spreadsheet. Export it again, with ids as text.": ids.str.contains(
+            r"^\d[.,]?\d*E\+\d+$"
+        ),
+    }
+    for message, faulty in faults.items():
+        if found := distinct.filter(faulty)[column].to_list():
+            problems.add(path, rows.filter(ids.is_in(found), ids.is_first_distinct()), f"{{{column}!a}} {message}")
 
 
 def _marked(rows: pl.DataFrame, path: Path, pass_mark: float | None, problems: Problems) -> pl.DataFrame:
@@ -71,12 +84,14 @@ def _marked(rows: pl.DataFrame, path: Path, pass_mark: float | None, problems: P
     passed = pl.when(number.is_in([0.0, 1.0])).then(number == 1) if pass_mark is None else number >= pass_mark
     right = pl.when(word.is_in(RIGHT)).then(True).when(word.is_in(WRONG)).then(False).otherwise(passed)
     marks = rows.select(pl.col("correct").unique()).with_columns(number=number, right=right.cast(pl.Int8))
+    if pass_mark is not None and pass_mark > 1 and marks["correct"].str.ends_with("%").any():
+        raise UserError(f"{path} gives scores as percentages, so write `pass_mark` as a share: {pass_mark / 100:g}.")
     unread = rows.join(marks.filter(pl.col("right").is_null()), on="correct", maintain_order="left")
     problems.add(
         path,
         unread.filter(pl.col("number").is_not_null()),
         "correct is {correct!r}, which is partial credit. Set `pass_mark` in course.yaml to the lowest "
-        "score that counts as right.",
+        "score that counts as right (0.6 for 60%).",
     )
     problems.add(
         path,
@@ -106,20 +121,26 @@ def _in_time_order(rows: pl.DataFrame, path: Path, day_first: bool | None, probl
     return rows.sort("timestamp", "student_id", maintain_order=True)
 
 
-def one_row_per_answer(rows: pl.DataFrame, tally: Tally) -> pl.DataFrame:
-    """Drop a row that only repeats the student's previous answer under another of its concepts.
-
-    Left in, it would be predicted from its own label.
-    """
-    if "concept_id" not in rows:
-        return rows
-    answer = [pl.col(column) for column in ("question_id", "correct", "timestamp") if column in rows]
-    same = pl.all_horizontal(column.eq_missing(column.shift()) for column in answer).over("student_id")
-    rows = rows.with_columns(same=same).with_columns(run=(~pl.col("same")).cum_sum().over("student_id"))
-    # Within a run, each concept's n-th row belongs to the n-th attempt.
-    rows = rows.with_columns(attempt=pl.int_range(pl.len()).over("student_id", "run", "concept_id"))
-    first = pl.struct("student_id", "run", "attempt").is_first_distinct()
-    return tally.keep(rows, first, "row_per_concept").drop("same", "run", "attempt")
+def one_row_per_answer(rows: pl.DataFrame, path: Path, tally: Tally) -> pl.DataFrame:
+    """Drop a row that only repeats an answer under another of its concepts, as it would be predicted from itself."""
+    answer, timed = ["student_id", "question_id", "correct"], "timestamp" in rows and rows["timestamp"].count()
+    if "concept_id" in rows:
+        # One answer's rows have one time or, without times, follow each other. A concept's n-th is the n-th attempt.
+        run = pl.col("timestamp") if timed else pl.struct(answer).rle_id().over("student_id")
+        rows = rows.with_columns(run=run).with_columns(
+            attempt=pl.int_range(pl.len()).over(*answer, "run", "concept_id")
+        )
+        rows = tally.keep(rows, pl.struct(*answer, "run", "attempt").is_first_distinct(), "row_per_concept")
+    if timed and (rows["timestamp"].dt.second() > 0).any():
+        same = pl.all_horizontal(pl.col(column) == pl.col(column).shift() for column in (*answer, "timestamp"))
+        if (repeats := rows.filter(same)).height > max(rows.height / 50, 2):
+            raise UserError(
+                f"{path}, row {repeats['row'][0]} and {repeats.height - 1} more repeat an answer to the second. Remove "
+                "them or, if the file has a row per concept, call that column concept_id."
+            )
+        if repeats.height:
+            note(f"{path}: {repeats.height} rows repeat an answer to the second, and count as further attempts.")
+    return rows
 
 
 def read_responses(path: Path) -> pl.DataFrame:
@@ -129,6 +150,6 @@ def read_responses(path: Path) -> pl.DataFrame:
     tally, problems = Tally(), Problems()
     rows = read_answers(path, CourseFile.of(path.parent), tally, problems)
     problems.stop_if_any()
-    rows = one_row_per_answer(rows, tally)
+    rows = one_row_per_answer(rows, path, tally)
     tally.note_dropped()
     return rows

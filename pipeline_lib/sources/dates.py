@@ -29,7 +29,7 @@ def parse_timestamps(cells: pl.Series, day_first: bool | None) -> pl.Series:
     numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     if numbers.count() > cells.count() / 2:
         return _from_numbers(numbers.set(cells.str.contains("E+", literal=True), None))  # A spreadsheet's rounding.
-    days = cells.str.replace(_CLOCK, " ").str.strip_chars(" ,")
+    days = cells.str.replace(_CLOCK, " ").str.replace(r"\(.*\)|\b[A-Z]{1,3}[DES]T$", "").str.strip_chars(" ,")
     clock = cells.str.extract_groups(_CLOCK).struct.unnest()
     h, m, s, zh, zm = (
         pl.col(part).str.replace(",", ".").cast(pl.Float64).fill_null(0) for part in ("h", "m", "s", "zh", "zm")
@@ -41,6 +41,9 @@ def parse_timestamps(cells: pl.Series, day_first: bool | None) -> pl.Series:
     midnight = days.replace_strict(
         _calendar(days.drop_nulls().unique().sort().to_list(), day_first), default=None, return_dtype=_TIME
     )
+    if days.str.contains(r"^\d\d[-/.]\d\d[-/.]\d\d$").all() and midnight.dt.year().n_unique() > 1:
+        years = midnight.dt.year()  # Years that far apart are days: the dates are written year first.
+        midnight = midnight.set((years - years.min() > 15).fill_null(False), None)
     return midnight + clock.select((seconds * 1e6).round().cast(pl.Duration("us"))).to_series()
 
 
@@ -68,13 +71,15 @@ def _calendar(days: list[str], day_first: bool | None) -> dict[str, datetime | N
 
 def _day(text: str, day_first: bool) -> datetime | None:
     try:
-        if parts := re.fullmatch(r"(\d{1,2})([-/.]) ?(\d{1,2})[-/.] ?(\d\d|\d{4})", text):
+        if parts := re.fullmatch(r"\D*(\d{1,2})([-/.]) ?(\d{1,2})[-/.] ?(\d\d|\d{4})\D*", text):
             first, mark, second, year = parts.groups()
             day, month = (first, second) if day_first or mark == "." else (second, first)
             return datetime(int(year) + 2000 * (len(year) == 2), int(month), int(day))
-        if parts := re.fullmatch(r"(\d{4})\D+(\d{1,2})\D+(\d{1,2})\D?", text):
+        if parts := re.fullmatch(r"\D*(\d{4})\D+(\d{1,2})\D+(\d{1,2})\D*", text):
             year, month, day = parts.groups()
             return datetime(int(year), int(month), int(day))
+        if re.search(r"\d[-/.]\d+[-/.]\d", text):  # dateutil would pick the order afresh for each row.
+            return None
         # A date that lacks a part takes it from the default, so two defaults show that up.
         one, other = (
             parser.parse(text, default=datetime(2000 + 4 * n, 1 + 2 * n, 1 + n), ignoretz=True) for n in (0, 1)

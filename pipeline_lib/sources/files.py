@@ -22,7 +22,7 @@ _GARBLED = re.compile(r"[^\0-\x7f]{4}|Ã[^\0-\x7f]")  # Another script, read as 
 OTHER_NAMES = {
     "student_id": ("student", "userid", "learnerid"),
     "question_id": ("problemid", "itemid"),
-    "concept_id": ("concept", "skillid", "objectiveid"),
+    "concept_id": ("concept", "skillid", "skill", "objectiveid"),
     "correct": ("iscorrect",),
     "timestamp": ("datetime", "date"),
     "parent_id": ("parent",),
@@ -93,6 +93,11 @@ def read_file(path: Path, columns: Columns, encoding: str | None = None) -> pl.D
     if others:
         note(f"{path}: not using the columns {some(others.values())}.")
 
+    for column, place in used.items():
+        if (kind := cells.dtypes[place]).is_nested() or kind in (pl.Duration, pl.Binary):
+            raise UserError(
+                f"{path}: the column {header[place]!r} holds {kind}. Give one plain value a row for {column}."
+            )
     table = cells.select(_text(cells.to_series(place)).alias(column) for column, place in used.items())
     texts = [column for column in table.columns if table[column].dtype == pl.String]
     longest = max((table[column].str.len_chars().max() or 0 for column in texts), default=0)
@@ -139,7 +144,9 @@ def _xlsx(path: Path, columns: Columns) -> Grid:
 
 
 def _decode(path: Path, encoding: str | None) -> str:
-    decoded = UnicodeDammit(path.read_bytes() or b"\n", user_encodings=["utf-8", encoding or "cp1252"])
+    content = path.read_bytes()
+    check_limit("answers", content.count(b"\n") - 1, path)
+    decoded = UnicodeDammit(content or b"\n", user_encodings=["utf-8", encoding or "cp1252"])
     text, used = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
     sound = used.startswith("utf") or used == encoding or (used == "cp1252" and not _GARBLED.search(text))
     if not sound or decoded.contains_replacement_characters or "\0" in text:
@@ -170,7 +177,6 @@ def _delimited(path: Path, columns: Columns, encoding: str | None) -> Grid:
     if '"' in text:
         cells = _quoted(path, text, separator, schema)[index + 1 :]
     else:
-        check_limit("answers", text.count("\n") - index - 1, path)
         body = (separator.join(schema) + "\n" + text).encode()
         cells = pl.read_csv(
             body,
@@ -196,7 +202,6 @@ def _quoted(path: Path, text: str, separator: str, schema: pl.Schema) -> pl.Data
     try:
         while batch := [(row + blanks)[:width] for row in islice(rows, 100_000)]:
             batches.append(pl.DataFrame(batch, schema, orient="row"))
-            check_limit("answers", 100_000 * (len(batches) - 1), path)
     except csv.Error as error:
         raise UserError(
             f"{path} has a misplaced or unclosed double quote, at or before line {rows.line_num} ({error})."

@@ -36,8 +36,10 @@ def read_folder(folder: Path, most_rows: int | None = 5) -> Reading:
         )
     elif "concept_id" in rows:
         questions_path = responses_path
-        questions = rows.select("row", "question_id", "concept_id").unique(
-            pl.exclude("row"), keep="first", maintain_order=True
+        questions = (
+            rows.select("row", "question_id", "concept_id")
+            .sort("row")
+            .unique(pl.exclude("row"), keep="first", maintain_order=True)
         )
     else:
         raise UserError(f"{folder} needs a `questions` table, or a concept_id column in {responses_path.name}.")
@@ -52,12 +54,14 @@ def read_folder(folder: Path, most_rows: int | None = 5) -> Reading:
             "unknown concept {concept_id!r}. Give it a place in the concepts table.",
         )
     problems.stop_if_any()
-    return Reading(one_row_per_answer(rows, tally), questions, tally, concepts, synthetic=settings.synthetic)
+    return Reading(
+        one_row_per_answer(rows, responses_path, tally), questions, tally, concepts, synthetic=settings.synthetic
+    )
 
 
 def _keyed(rows: pl.DataFrame, schema: pl.Schema, key: str, path: Path, problems: Problems) -> pl.DataFrame:
     problems.add(path, rows.filter(pl.col(key).is_null()), f"{key} is blank. Fill it in, or remove the row.")
-    return conform(rows, pl.Schema({"row": pl.UInt32, **schema})).drop_nulls(key)
+    return conform(rows, pl.Schema({"row": pl.UInt32(), **schema})).drop_nulls(key)
 
 
 def _questions(path: Path, settings: CourseFile, problems: Problems) -> pl.DataFrame:

@@ -21,6 +21,13 @@ FIRST_ANSWERS = 10
 Figures = dict[str, Any]
 
 
+def _check_size(course: Course) -> None:
+    if course.students.height < FOLDS:
+        raise UserError(
+            f"The pipeline tests on a fifth of the students, so it needs {FOLDS}. Use `kt4eqg fit` for fewer."
+        )
+
+
 def _mean(folds: list[Figures]) -> Figures:
     return {key: fmean(fold[key] for fold in folds if key in fold) for key in max(folds, key=len) if key != "answers"}
 
@@ -32,8 +39,7 @@ def cross_validate(
 
     Returns the mean figures, and details that include the clock time and so differ from run to run.
     """
-    if folds not in range(1, FOLDS + 1):
-        raise UserError(f"`evaluate.compared.{name}` is {folds!r}. Give a number of folds from 1 to {FOLDS}.")
+    _check_size(course)
     tracer_kind(name)  # Import it before the clock starts.
     tables, seconds = [], []
     for fold in range(folds):
@@ -61,6 +67,7 @@ def classroom(course: Course, settings: Mapping[str, object]) -> Figures:
     The model is fitted to their first answers. The rest come in rounds, one from each student, and each is
     predicted before it is learnt from. `fixed` scores the same answers without that learning.
     """
+    _check_size(course)
     rows = course.test.responses.with_columns(STEP).sort("step", "student_id")
     first = rows["step"] <= FIRST_ANSWERS
     tracer = cast(KT2, fit_tracer("kt2", replace(course.test, responses=rows.filter(first)), settings))

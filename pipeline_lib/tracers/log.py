@@ -1,5 +1,6 @@
 """Answers as arrays, which is how every tracer sees them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from pipeline_lib.course.tables import codes
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer]
+ROWS_AT_ONCE = 500_000
 
 
 def spans(starts: Ints, lengths: Ints) -> NDArray[np.int64]:
@@ -40,10 +42,22 @@ class Log(NamedTuple):
     def student(self) -> NDArray[np.int32]:
         return np.arange(len(self.answered), dtype=np.int32).repeat(np.diff(self.starts))
 
+    def in_parts(self, probes: int = 0) -> Iterator[tuple[NDArray[np.intp], "Log"]]:
+        """Students and their log, in parts small enough for memory once each student gains `probes` rows."""
+        part = (self.starts[:-1] + probes * np.arange(len(self.answered))) // ROWS_AT_ONCE
+        for number in np.unique(part):
+            yield (students := np.flatnonzero(part == number)), self.take(students)
+
     def take(self, students: Ints) -> "Log":
         lengths = np.diff(self.starts)[students]
         rows = spans(self.starts[students], lengths)
-        return Log(np.append(0, lengths.cumsum()), self.answered[students], *(column[rows] for column in self[2:]))
+        return Log(
+            np.append(0, lengths.cumsum()),
+            self.answered[students],
+            self.item[rows],
+            self.correct[rows],
+            self.time[rows],
+        )
 
     def extended(self, items: Ints, answered: bool) -> "Log":
         """With [students, k] more rows, as right answers or as probes, at each student's latest time. -1 adds none."""
@@ -78,6 +92,8 @@ class Catalogue:
     average: float
     """The share of right answers in training."""
     synthetic: bool
+    students: pl.Series
+    """A digest of each training student's id."""
 
     @cached_property
     def main_questions(self) -> pl.DataFrame:

@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 from pipeline_lib.core.messages import progress
 from pipeline_lib.core.settings import Settings
 from pipeline_lib.course.tables import Course
-from pipeline_lib.tracers.log import Catalogue, Floats, Log
+from pipeline_lib.tracers.log import ROWS_AT_ONCE, Catalogue, Floats, Log
 
 Weights = dict[str, NDArray[Any]]
-_ROWS_AT_ONCE = 500_000
 
 
 class Training(NamedTuple):
@@ -55,8 +54,8 @@ class Tracer(ABC):
     def __init__(self, catalogue: Catalogue, settings: Any, weights: Weights) -> None:
         self.catalogue, self.settings, self.weights = catalogue, settings, weights
         self.tree, self.candidates = catalogue.tree, catalogue.candidates
-        self.traced = np.unique(np.append(catalogue.concepts[: catalogue.first_unseen], self.candidates))
-        self.traced = self.traced[self.traced >= 0]
+        asked = catalogue.concepts[: catalogue.first_unseen]
+        self.traced: NDArray[np.intp] = np.union1d(asked[asked >= 0], self.candidates)
 
     @classmethod
     @abstractmethod
@@ -95,10 +94,8 @@ class ProbedKnowledge:
     def _probe(self, log: Log) -> Floats:
         """[students, traced]"""
         items = self.tracer.catalogue.first_unseen + self.tracer.traced
-        group = (log.starts[:-1] + len(items) * np.arange(len(log.answered))) // _ROWS_AT_ONCE
-        found = np.empty((len(group), len(items)))
-        for number in np.unique(group):
-            part = log.take(students := np.flatnonzero(group == number))
+        found = np.empty((len(log.answered), len(items)))
+        for students, part in log.in_parts(len(items)):
             part = part.extended(np.tile(items, (len(students), 1)), answered=False)
             found[students] = self.tracer.chances(part)[part.starts[1:, None] + np.arange(-len(items), 0)]
         return found
@@ -117,7 +114,7 @@ class ProbedKnowledge:
     def values(self) -> Floats:
         values = np.zeros((len(self.students), len(self.tracer.tree)))
         student, node = (axis.ravel() for axis in np.meshgrid(np.arange(len(values)), self.tracer.candidates))
-        size = max(1, _ROWS_AT_ONCE // (len(self.log.item) // max(len(values), 1) + len(self.tracer.traced)))
+        size = max(1, ROWS_AT_ONCE // (len(self.log.item) // max(len(values), 1) + len(self.tracer.traced)))
         for start in progress(range(0, len(student), size), "Education values"):
             who, what = student[start : start + size], node[start : start + size]
             after = self.log.take(who).extended(self.tracer.catalogue.first_unseen + what[:, None], answered=True)

@@ -13,6 +13,7 @@ from pipeline_lib.concepts.prune import drop_empty
 from pipeline_lib.concepts.tree import Tree
 from pipeline_lib.core.artifacts import FORMAT_VERSION, read_manifest, read_table, write_folder, write_table
 from pipeline_lib.core.messages import UserError, some
+from pipeline_lib.course.splits import digests
 from pipeline_lib.course.tables import Course
 from pipeline_lib.tracers.log import Catalogue
 from pipeline_lib.tracers.protocol import Tracer, Training
@@ -61,6 +62,7 @@ def fit_tracer(
         np.flatnonzero(tree.ids.is_in(candidates.implode())),
         (course.responses["correct"].to_numpy().sum().item() + 1) / (course.responses.height + 2),
         course.synthetic,
+        digests(course.students["student_id"], 0).sort(),
     )
     training = Training(course, catalogue, catalogue.encode(course.responses).log, seed, work)
     return kind(catalogue, chosen, kind.learn(training, chosen))
@@ -79,6 +81,7 @@ def save_tracer(tracer: Tracer, path: Path) -> None:
     with write_folder(path, "tracer", **facts) as folder:
         write_table(folder / "concepts.parquet", concepts)
         write_table(folder / "questions.parquet", catalogue.questions)
+        write_table(folder / "students.parquet", catalogue.students.to_frame("digest"))
         (folder / "weights.safetensors").write_bytes(save(weights, {"format_version": str(FORMAT_VERSION)}))
 
 
@@ -90,5 +93,6 @@ def load_tracer(path: Path) -> Tracer:
         weights = {name: array.copy() for name, array in load((path / "weights.safetensors").read_bytes()).items()}
     except SafetensorError as error:
         raise UserError(f"The weights in {path} are damaged ({error}). Fit the model again.") from None
-    catalogue = Catalogue(tree, questions, candidates, facts["average"], facts["synthetic"])
+    students = read_table(path / "students.parquet").to_series()
+    catalogue = Catalogue(tree, questions, candidates, facts["average"], facts["synthetic"], students)
     return kind(catalogue, kind.settings_kind.parse(facts["settings"], str(path)), weights)

@@ -12,8 +12,6 @@ from pipeline_lib.tracers.blend.features import features, learnt_effects, stored
 from pipeline_lib.tracers.log import Catalogue, Floats, Ints, Log, hold_out
 from pipeline_lib.tracers.protocol import Tracer, Training, Weights
 
-_ROWS_AT_ONCE = 500_000
-
 
 class BlendSettings(Settings):
     traits: NonNegativeInt = 8
@@ -27,7 +25,7 @@ def _loadings(training: Training, traits: int) -> Floats:
     """[items, 1 + traits]: general ability, then the directions in which results on concepts vary together."""
     log, concepts = training.log, training.catalogue.concepts
     answers, right = (np.bincount(log.item, weights, len(concepts)) for weights in (None, log.correct))
-    surprise = log.correct - ((right + 3 * training.catalogue.average) / (answers + 3))[log.item]
+    surprise: Floats = log.correct - ((right + 3 * training.catalogue.average) / (answers + 3))[log.item]
     surprise -= (np.bincount(log.student, surprise) / (log.answered + 5))[log.student]
     cells = (log.student, concepts[log.item, 0])
     shape = (len(log.answered), len(training.catalogue.tree))
@@ -80,15 +78,14 @@ class Blend(Tracer):
         }
         rows = lightgbm.Dataset(table, log.correct, init_score=logit, params=options)
         fitting, checking = (
-            rows.subset(np.flatnonzero(np.isin(log.student, side))) for side in hold_out(log, training.seed)
+            rows.subset(np.flatnonzero(np.isin(log.student, side)).tolist()) for side in hold_out(log, training.seed)
         )
         trees = lightgbm.train(options, fitting, valid_sets=[checking])
         return weights | {"trees": np.frombuffer(trees.model_to_string().encode(), np.uint8)}
 
     def chances(self, log: Log) -> Floats:
-        group, parts = log.starts[:-1] // _ROWS_AT_ONCE, []
-        for number in np.unique(group):
-            part = log.take(np.flatnonzero(group == number))
+        parts = []
+        for _, part in log.in_parts():
             table, logit = features(self.catalogue, part, stored_effects(self.weights), self.weights)
             parts.append(expit(logit + self.trees.predict(table, raw_score=True)))
         return np.concatenate(parts)

@@ -67,7 +67,9 @@ class DKVMNNetwork(Network):
         writing = (reading * functional.pad(seen.diff(dim=0), (0, 0, 0, 1))[..., None])[..., None]
         writes = self.write(self.answers.unflatten(1, (2, -1))).flatten(1)
         erase, add = self.concepts(writes, item, correct)[:, :, None].chunk(2, -1)
-        memory = Recurrence.apply(self.memory, (writing @ -erase.sigmoid()).add_(1), writing @ add.tanh())
+        memory = Recurrence.apply(
+            self.memory, (writing @ -erase.sigmoid()).float().add_(1), (writing @ add.tanh()).float()
+        )
         return self.head(torch.cat([(reading[:, :, None] @ memory)[:, :, 0], key], -1))[..., 0].T
 
 

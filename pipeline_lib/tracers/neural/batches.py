@@ -71,7 +71,7 @@ def group(windows: Windows, positions: int, rng: np.random.Generator | None = No
     """The windows of each batch, which holds about `positions` rows. `rng` shuffles within and between them."""
     lengths = windows.answers + windows.probes
     order = np.argsort(-lengths * (rng.uniform(0.95, 1, len(lengths)) if rng else 1), kind="stable")
-    groups = []
+    groups: list[Ints] = []
     while len(order):
         count = max(positions // lengths[order[0]], 1)
         groups.append(order[:count])

@@ -2,7 +2,8 @@
 
 Where the paper is unclear: a head is width / heads wide (it gives 512 / 8 as 48); its "keep probability"
 of 0.2 is the share dropped; x̂ in Eq. 6 is Eq. 2 applied to q̂; attempts enter as log(1 + count); and the
-state is as wide as a question, so that Eq. 9's dot product exists. Eq. 9 gains a bias per concept.
+state is as wide as a question, so that Eq. 9's dot product exists. Eq. 9 gains a bias per concept,
+θ is learnt per head, and Eq. 3's mean counts the concept itself.
 """
 
 from typing import Literal
@@ -63,7 +64,8 @@ class DCKTNetwork(Network):
     def _long_range(self, question: Tensor, batch: Batch) -> Tensor:
         """Eqs. 4 and 6."""
         if self.ablation == "no_trans":
-            aware = attend(*[question[:, None]] * 3, batch.seen, itself=True)
+            plain = question[:, None]
+            aware = attend(plain, plain, plain, batch.seen, itself=True)
             return attend(aware, aware, interactions(aware, batch.correct[:, None]), batch.seen, itself=True)[:, 0]
         aware = self.questions(question, question, question, batch.seen, itself=True)
         return self.performance(aware, aware, interactions(aware, batch.correct), batch.seen, itself=True)
