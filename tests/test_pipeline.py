@@ -16,6 +16,7 @@ from conftest import ROOT
 from pipeline_lib.core.artifacts import read_table
 from pipeline_lib.core.settings import read_yaml
 
+pytestmark = pytest.mark.xdist_group("pipeline")  # One worker reproduces it while the other tests the rest.
 STAGES = {name: stage.get("do", stage) for name, stage in read_yaml(ROOT / "dvc.yaml")["stages"].items()}
 
 

@@ -25,7 +25,7 @@ def _loadings(training: Training, traits: int) -> Floats:
     """[items, 1 + traits]: general ability, then the directions in which results on concepts vary together."""
     log, concepts = training.log, training.catalogue.concepts
     answers, right = (np.bincount(log.item, weights, len(concepts)) for weights in (None, log.correct))
-    surprise: Floats = log.correct - ((right + 3 * training.catalogue.average) / (answers + 3))[log.item]
+    surprise = log.correct.astype(float) - ((right + 3 * training.catalogue.average) / (answers + 3))[log.item]
     surprise -= (np.bincount(log.student, surprise) / (log.answered + 5))[log.student]
     cells = (log.student, concepts[log.item, 0])
     shape = (len(log.answered), len(training.catalogue.tree))
