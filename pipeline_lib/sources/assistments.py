@@ -1,15 +1,12 @@
 """The ASSISTments CSV files of 2009, 2012, 2015 and 2017, streamed so that only a few columns are held."""
 
-import csv
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
-import pyarrow as pa
 from bs4 import UnicodeDammit
-from pyarrow import csv as arrow_csv
 
-from pipeline_lib.core.messages import UserError, some
+from pipeline_lib.core.messages import some
 from pipeline_lib.course.checks import check_limit
 from pipeline_lib.sources.dates import parse_timestamps
 from pipeline_lib.sources.reading import Reading, Tally
@@ -36,28 +33,16 @@ LAYOUTS = {
 }
 
 
-def _stream(path: Path, columns: dict[str, str], tally: Tally) -> pl.DataFrame:
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        header = next(csv.reader(file), [])
-    if missing := sorted(set(columns.values()) - set(header)):
-        raise UserError(f"{path} has no column {some(missing)}. Use it as downloaded, with that year's `format`.")
-    # Bytes, since the files mix Latin-1 and UTF-8, and decoding gigabytes of unused columns is slow.
-    wanted = dict.fromkeys(columns.values(), pa.binary())
-    batches = arrow_csv.open_csv(
-        path,
-        arrow_csv.ReadOptions(block_size=4 << 20),
-        arrow_csv.ParseOptions(newlines_in_values=True),
-        arrow_csv.ConvertOptions(include_columns=list(wanted), column_types=wanted, strings_can_be_null=True),
-    )
+def _stream(source: Path | bytes, columns: dict[str, str], tally: Tally) -> pl.DataFrame:
+    """Bytes that aren't UTF-8 occur in students' typed answers, which are not read."""
+    table = pl.scan_csv(source, infer_schema=False, encoding="utf8-lossy", glob=False)
+    if missing := sorted(set(columns.values()) - set(table.collect_schema())):
+        raise ValueError(f"it has no column {some(missing)}, so check the year in the course's `format`")
     kept = []
-    for batch in batches:
-        tally.rows_read += batch.num_rows
-        check_limit("answers", tally.rows_read, path)
-        rows = pl.DataFrame(batch).select(
-            pl.col(theirs).cast(pl.Binary if ours == "name" else pl.String).alias(ours)
-            for ours, theirs in columns.items()
-        )
-        rows = tally.keep(rows, pl.col("concept_id") != "noskill", "no_skill")
+    for batch in table.select(**columns).collect_batches(chunk_size=500_000):
+        tally.rows_read += batch.height
+        check_limit("answers", tally.rows_read, "The file")
+        rows = tally.keep(batch, ~pl.col("concept_id").is_in(["", "noskill"]), "no_skill")
         kept.append(rows.with_columns(correct=right_or_wrong("correct")))
     return pl.concat(kept, rechunk=True)
 
@@ -66,7 +51,10 @@ def read_assistments(path: Path, year: int) -> Reading:
     columns = {ours: theirs for ours, theirs in LAYOUTS[year]._asdict().items() if theirs} | {"correct": "correct"}
     tally = Tally()
     with expecting(path, f"the ASSISTments {year} file"):
-        rows = tally.keep(_stream(path, columns, tally), pl.col("correct").is_not_null(), "not_0_or_1")
+        source: Path | bytes = path
+        if year == 2009:  # Small, and published in Latin-1, which its skills' names need.
+            source = str(UnicodeDammit(path.read_bytes(), ["utf-8", "latin-1"]).unicode_markup).encode()
+        rows = tally.keep(_stream(source, columns, tally), pl.col("correct").is_not_null(), "not_0_or_1")
         if "timestamp" in rows:
             times = parse_timestamps(rows["timestamp"], day_first=None)
             if len(unread := rows["timestamp"].filter(times.is_null()).drop_nulls()):
@@ -82,12 +70,6 @@ def read_assistments(path: Path, year: int) -> Reading:
     concepts = skills.select("concept_id", pl.col("^name$")).unique().drop_nulls()
     if "name" in concepts:
         concepts = concepts.filter(~pl.col("concept_id").str.contains("_")).sort("name")
-        concepts = concepts.with_columns(
-            name=pl.Series(
-                [UnicodeDammit(name.strip(), ["utf-8", "latin-1"]).unicode_markup for name in concepts["name"]],
-                dtype=pl.String,
-            )
-        )
     if year == 2009:  # Either a row per skill, or one row with skills such as 12_48.
         skills = skills.with_columns(pl.col("concept_id").str.split("_")).explode("concept_id")
         rows = tally.keep(rows, pl.struct("serial", "concept_id").is_first_distinct(), "duplicate")

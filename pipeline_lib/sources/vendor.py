@@ -8,7 +8,6 @@ from typing import Any
 
 import ijson
 import polars as pl
-import pyarrow as pa
 
 from pipeline_lib.core.messages import UserError
 
@@ -24,7 +23,6 @@ def expecting(path: Path, what: str) -> Iterator[None]:
         TypeError,
         ijson.JSONError,
         pl.exceptions.PolarsError,
-        pa.ArrowException,
     ) as error:
         cause = f"it lacks {error}" if type(error) is KeyError else str(error).partition("\n")[0]
         raise UserError(f"{path} is not {what}: {cause}. Download it again, and don't re-save it.") from None
