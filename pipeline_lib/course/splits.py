@@ -18,7 +18,7 @@ def digests(texts: pl.Series, seed: int) -> pl.Series:
 
 def student_folds(student_ids: pl.Series, seed: int) -> pl.DataFrame:
     """Five equal folds, of which the test fold is the last to be dealt a student."""
-    ids = student_ids.unique().sort().alias("student_id")
+    ids = student_ids.to_frame("student_id").lazy().unique().collect(engine="streaming").to_series().sort()
     return ids.to_frame().with_columns(fold=(digests(ids, seed).rank("ordinal") % FOLDS).cast(pl.Int8))
 
 

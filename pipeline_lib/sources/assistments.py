@@ -38,13 +38,16 @@ def _stream(source: Path | bytes, columns: dict[str, str], tally: Tally) -> pl.D
     table = pl.scan_csv(source, infer_schema=False, encoding="utf8-lossy", glob=False)
     if missing := sorted(set(columns.values()) - set(table.collect_schema())):
         raise ValueError(f"it has no column {some(missing)}, so check the year in the course's `format`")
+    skilled = ~pl.col("concept_id").is_in(["", "noskill"])
     kept = []
-    for batch in table.select(**columns).collect_batches(chunk_size=500_000):
+    for batch in (
+        table.select(**columns).with_columns(correct=right_or_wrong("correct")).collect_batches(chunk_size=500_000)
+    ):
         tally.rows_read += batch.height
         check_limit("answers", tally.rows_read, "The file")
-        rows = tally.keep(batch, ~pl.col("concept_id").is_in(["", "noskill"]), "no_skill")
-        kept.append(rows.with_columns(correct=right_or_wrong("correct")))
-    return pl.concat(kept, rechunk=True)
+        batch = tally.keep(batch.rechunk(), skilled, "no_skill")
+        kept.append(tally.keep(batch, pl.col("correct").is_not_null(), "not_0_or_1"))
+    return pl.concat(kept)
 
 
 def read_assistments(path: Path, year: int) -> Reading:
@@ -54,7 +57,7 @@ def read_assistments(path: Path, year: int) -> Reading:
         source: Path | bytes = path
         if year == 2009:  # Small, and published in Latin-1, which its skills' names need.
             source = str(UnicodeDammit(path.read_bytes(), ["utf-8", "latin-1"]).unicode_markup).encode()
-        rows = tally.keep(_stream(source, columns, tally), pl.col("correct").is_not_null(), "not_0_or_1")
+        rows = _stream(source, columns, tally)
         if "timestamp" in rows:
             times = parse_timestamps(rows["timestamp"], day_first=None)
             if len(unread := rows["timestamp"].filter(times.is_null()).drop_nulls()):

@@ -23,8 +23,10 @@ def parse_timestamps(cells: pl.Series, day_first: bool | None) -> pl.Series:
     """UTC where there is an offset, and null where a cell is no time."""
     if cells.dtype != pl.String:
         return cells.cast(_TIME)
-    quick = cells.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
-    if quick.null_count() == cells.null_count() and cells.str.contains(r"^\d{4}-").all():
+    iso = pl.when(pl.first().str.contains(r"^[0-9]{4}-")).then(pl.first())
+    iso = iso.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False)
+    quick = cells.to_frame().lazy().select(iso).collect(engine="streaming").to_series()
+    if quick.null_count() == cells.null_count():
         return quick
     numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     if numbers.count() > cells.count() / 2:

@@ -37,11 +37,11 @@ class Statistics(NamedTuple):
     """[4, 2]: wrong and right answers, in the order of `Parameters.emission`."""
 
 
-@njit(cache=True)
+@njit(cache=True, error_model="numpy")
 def expectation(parent: Ints, patterns: Patterns, parameters: Parameters) -> tuple[Statistics, float]:
     """The expected counts and the log-likelihood."""
     gamma, emission = parameters
-    node, counts, first_child, children, students = patterns
+    node, counts, has_answers, first_child, children, students = patterns
     weights = answer_weights(emission)
     log_emission = np.empty((3, 2))
     for level in range(3):
@@ -49,8 +49,11 @@ def expectation(parent: Ints, patterns: Patterns, parameters: Parameters) -> tup
     missing, message = np.empty((2, len(node)))
     for pattern in range(len(node)):
         log_odds = 0.0
-        for level in range(3):
-            log_odds += counts[pattern, level, 0] * weights[level, 0] + counts[pattern, level, 1] * weights[level, 1]
+        if has_answers[pattern]:
+            for level in range(3):
+                log_odds += (
+                    counts[pattern, level, 0] * weights[level, 0] + counts[pattern, level, 1] * weights[level, 1]
+                )
         for index in range(first_child[pattern], first_child[pattern + 1]):
             log_odds += message[children[index]]
         missing[pattern], message[pattern] = upward(gamma[node[pattern]], log_odds)
@@ -69,7 +72,7 @@ def expectation(parent: Ints, patterns: Patterns, parameters: Parameters) -> tup
         for index in range(first_child[pattern], first_child[pattern + 1]):
             showing[children[index]] += showing[pattern]
             below[children[index]] += lacking
-        for level in range(3):
+        for level in range(3 if has_answers[pattern] else 0):
             for correct in range(2):
                 outcomes[level, correct] += counts[pattern, level, correct] * (showing[pattern] - lacking)
                 outcomes[3, correct] += counts[pattern, level, correct] * lacking

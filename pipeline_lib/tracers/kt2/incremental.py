@@ -20,10 +20,11 @@ class IncrementalEM:
         nodes = len(parent)
         above = nodes - 1 - parent[:0:-1]
         self._blank = Patterns(
-            node=np.arange(nodes, dtype=np.int32)[::-1].copy(),
+            node=np.arange(nodes, dtype=np.uint32)[::-1].copy(),
             counts=np.zeros((nodes, 3, 2)),
-            first_child=np.searchsorted(np.sort(above), np.arange(nodes + 1)),
-            children=np.argsort(above, kind="stable").astype(np.int32),
+            has_answers=np.ones(nodes, bool),
+            first_child=np.searchsorted(np.sort(above), np.arange(nodes + 1)).astype(np.uint64),
+            children=np.argsort(above, kind="stable").astype(np.uint32),
             students=(np.arange(nodes) == nodes - 1).astype(float),
         )
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from pipeline_lib.tracers.log import Floats, Ints
 
@@ -22,13 +23,15 @@ class Patterns(NamedTuple):
 
     A subtree's upward message depends only on the answers in it, and the expected counts are linear in
     what comes down. So students who did the same in a subtree share one pattern, and one computation.
-    Children come before their parents.
+    Children come before their parents. Indices are unsigned, which spares Numba a check on each use.
     """
 
     node: Ints
     """[patterns]"""
     counts: Floats
     """[patterns, difficulty, correct]: the answers on the node itself."""
+    has_answers: NDArray[np.bool_]
+    """[patterns]: false where the counts are sure to be zero, as on most inner nodes."""
     first_child: Ints
     """[patterns + 1]: where each pattern's part of `children` starts."""
     children: Ints
@@ -45,7 +48,7 @@ def find_patterns(parent: Ints, answers: Answers) -> Patterns:
     touched, seen = np.empty(nodes, np.int64), np.zeros(nodes, np.bool_)
     keys = [0][:0]  # For each pattern: its node, six counts and its children.
     starts, students = [0], [0.0][:0]
-    by_hash = {0: -1}
+    by_hash = {-1: -1}  # The entry only tells Numba the types.
     size = 0
     for row in range(len(answers.node)):
         at = answers.node[row]
@@ -74,17 +77,17 @@ def find_patterns(parent: Ints, answers: Answers) -> Patterns:
         size = 0
 
     found = len(students)
-    node, counts = np.empty(found, np.int32), np.empty((found, 3, 2))
-    first_child, children = np.zeros(found + 1, np.int64), np.empty(len(keys) - 7 * found, np.int32)
+    node, counts = np.empty(found, np.uint32), np.empty((found, 3, 2))
+    first_child, children = np.zeros(found + 1, np.uint64), np.empty(len(keys) - 7 * found, np.uint32)
     for pattern in range(found):
         start = starts[pattern]
         node[pattern] = keys[start]
         for column in range(6):
             counts[pattern, column // 2, column % 2] = keys[start + 1 + column]
         first_child[pattern + 1] = starts[pattern + 1] - 7 * (pattern + 1)
-        for index in range(first_child[pattern], first_child[pattern + 1]):
+        for index in range(starts[pattern] - 7 * pattern, starts[pattern + 1] - 7 * (pattern + 1)):
             children[index] = keys[index + 7 * (pattern + 1)]
-    return Patterns(node, counts, first_child, children, np.array(students))
+    return Patterns(node, counts, counts.reshape(found, 6).sum(axis=1) > 0, first_child, children, np.array(students))
 
 
 @njit(cache=True)
@@ -93,10 +96,10 @@ def _intern(keys: list[int], starts: list[int], by_hash: dict[int, int]) -> int:
     start, length = starts[-1], len(keys) - starts[-1]
     digest = 0
     for index in range(start, len(keys)):
-        digest = (digest * 1_000_003 + keys[index]) % 4_398_046_511_093
+        digest = ((digest ^ digest >> 17) * 1_000_003 + keys[index] + 1) & (2**42 - 1)
     while digest in by_hash:
         other = by_hash[digest]
-        same = other >= 0 and starts[other + 1] - starts[other] == length
+        same = starts[other + 1] - starts[other] == length
         for offset in range(length):
             same = same and keys[starts[other] + offset] == keys[start + offset]
         if same:

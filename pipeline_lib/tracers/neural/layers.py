@@ -10,6 +10,11 @@ from torch.nn import functional
 from pipeline_lib.tracers.log import Catalogue
 
 
+def _rows(table: Tensor, index: Tensor) -> Tensor:
+    """`table[index]`, by the operation with the quickest gradient on a CPU."""
+    return table.index_select(0, index.flatten()).unflatten(0, index.shape)
+
+
 class Concepts(nn.Module):
     """Looks up an item's concepts. A question with several takes the mean of their rows."""
 
@@ -27,8 +32,8 @@ class Concepts(nn.Module):
     def forward(self, table: Tensor, item: Tensor, correct: Tensor | None = None) -> Tensor:
         means = functional.embedding_bag(self.nodes, table, mode="sum", per_sample_weights=self.shares.to(table.dtype))
         if correct is None:
-            return functional.embedding(self.mixture[item], means)
-        return functional.embedding(2 * self.mixture[item] + correct, means.view(2 * len(means), -1))
+            return _rows(means, self.mixture.take(item))
+        return _rows(means.view(2 * len(means), -1), 2 * self.mixture.take(item) + correct)
 
 
 class Dropout(nn.Module):
@@ -71,7 +76,7 @@ def state_before(states: Tensor, first: Tensor, seen: Tensor) -> Tensor:
     """For each position, the state after the answers that it may see; `first` where there are none."""
     states = torch.cat([first.to(states.dtype).expand(len(states), 1, -1), states], 1)
     offsets = states.shape[1] * torch.arange(len(states), device=seen.device)
-    return functional.embedding(seen + offsets[:, None], states.flatten(0, 1))
+    return _rows(states.flatten(0, 1), seen + offsets[:, None])
 
 
 def interactions(question: Tensor, correct: Tensor) -> Tensor:
