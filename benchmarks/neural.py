@@ -44,7 +44,7 @@ def pykt_data(catalogue: Catalogue, log: Log) -> dict[str, torch.Tensor]:
     return data
 
 
-def main(folders: list[Path], students: int | None = None, width: int = 64) -> None:
+def main(folders: list[Path], students: int | None = None, width: int = 64, only: str | None = None) -> None:
     """`students` takes a random sample of the training students, for a shorter run."""
     for folder in folders:
         course = read_folds(folder, "*test*.csv").course(seed=0).train
@@ -59,12 +59,12 @@ def main(folders: list[Path], students: int | None = None, width: int = 64) -> N
         }
         data = pykt_data(catalogue, log)
         per_step = len(log.item) * PYKT_BATCH // len(data["masks"])
-        for name, peer in peers.items():
+        for name, peer in ({only: peers[only]} if only else peers).items():
             kind: Any = tracer_kind(name)
             settings = kind.settings_kind(
                 width=width, window=WINDOW, heads=HEADS, dropout=DROPOUT, batch_answers=per_step
             )
-            network, repeats = kind.network_kind(catalogue, settings), 1 if name == "akt" else 2
+            network, repeats = kind.network_kind(catalogue, settings), 1 if name == "akt" else 3
             ours = partial(
                 run_epoch, network, new_optimiser(network, settings), log, settings, np.random.default_rng(0)
             )

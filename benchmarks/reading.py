@@ -58,7 +58,8 @@ def main() -> None:
             path = Path(folder, "2012.csv")
             with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as apart:
                 apart.submit(write, path, rows).result()
-                (took, memory), (theirs, _) = (apart.submit(read, path).result() for read in (ours, with_pandas))
+                runs = [apart.submit(read, path).result() for read in (ours, with_pandas) * 3]
+            (took, memory), (theirs, _) = min(runs[::2]), min(runs[1::2])
             compare(f"{rows:,} rows, {path.stat().st_size / 1e9:.1f} GB, in {memory:.2f} GB", took, theirs, "pandas")
 
 

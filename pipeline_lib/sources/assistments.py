@@ -68,13 +68,12 @@ def read_assistments(path: Path, year: int) -> Reading:
     order = [column for column in ("timestamp", "serial") if column in rows]
     rows = tally.keep(rows, pl.all_horizontal(pl.col("student_id", "question_id", *order).is_not_null()), "incomplete")
 
-    skills = rows.select(pl.col("question_id", "concept_id"), pl.col("^name$")).unique()
-    skills = skills.with_columns(pl.col("concept_id").str.strip_suffix(".0"))
-    concepts = skills.select("concept_id", pl.col("^name$")).unique().drop_nulls()
-    if "name" in concepts:
-        concepts = concepts.filter(~pl.col("concept_id").str.contains("_")).sort("name")
+    skills = rows.lazy().select("question_id", "concept_id").unique().collect(engine="streaming")
+    concepts = rows.lazy().group_by("concept_id").agg(pl.col("^name$").min()).collect(engine="streaming")
+    skills, concepts = (table.with_columns(pl.col("concept_id").str.strip_suffix(".0")) for table in (skills, concepts))
     if year == 2009:  # Either a row per skill, or one row with skills such as 12_48.
         skills = skills.with_columns(pl.col("concept_id").str.split("_")).explode("concept_id")
+        concepts = concepts.filter(~pl.col("concept_id").str.contains("_"))
         rows = tally.keep(rows, pl.struct("serial", "concept_id").is_first_distinct(), "duplicate")
         rows = tally.keep(rows, pl.col("serial").is_first_distinct(), "row_per_concept")
     # The lowest skill is the main one, so that every release of a year gives the same course.

@@ -23,8 +23,10 @@ def parse_timestamps(cells: pl.Series, day_first: bool | None) -> pl.Series:
     """UTC where there is an offset, and null where a cell is no time."""
     if cells.dtype != pl.String:
         return cells.cast(_TIME)
-    iso = pl.when(pl.first().str.contains(r"^[0-9]{4}-")).then(pl.first())
-    iso = iso.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False)
+    text = pl.first()  # Polars parses a fixed width several times as fast as one with optional fractions.
+    whole = text.str.head(19).str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="us", strict=False, cache=False)
+    fraction = (text.str.slice(19).cast(pl.Float64, strict=False) * 1e6).round().fill_null(0).cast(pl.Duration("us"))
+    iso = pl.when(text.str.contains(r"^[0-9]{4}-[-0-9 :]{14}(\.[0-9]+)?$")).then(whole + fraction)
     quick = cells.to_frame().lazy().select(iso).collect(engine="streaming").to_series()
     if quick.null_count() == cells.null_count():
         return quick
