@@ -85,6 +85,7 @@ def test_plots_results_and_practice(project, kt4eqg, monkeypatch):
     project("dvc plots show")
     assert "untrained_oracle" in (project.folder / "dvc_plots/index.html").read_text()
     monkeypatch.chdir(project.folder)
+    monkeypatch.setenv("COLUMNS", "120")
     assert "Measure Module" in kt4eqg("results")
     assert "no answers here" in kt4eqg("practice", "--student", "nobody", fails=True)
     kt4eqg("practice", "-n", 3, "--module", "Measure Module", "--out", "dvc_plots/practice.parquet")

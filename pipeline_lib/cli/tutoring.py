@@ -84,7 +84,9 @@ def print_results(samples: int) -> None:
         print(
             f"\n{title}: the tracer's predicted exam score after {project.param('exam', 'rounds')} rounds of practice"
         )
-        show(pl.DataFrame([{"module": module, **row} for module, row in scores.items()]))
+        for module, row in scores.items():
+            histories = row.pop("histories")
+            show(pl.DataFrame({f"{module}: {histories} histories": list(row), "score": list(row.values())}))
         first = _generated(folder).unique("concept_id", keep="first").sort("concept_id")
         names = read_table(folder / "bank" / "concepts.parquet")
         shown = first.sample(min(samples, first.height), seed=project.seed).join(
