@@ -6,6 +6,8 @@ import pytest
 from conftest import DEMO, FIXTURES, ROOT
 
 from pipeline_lib.cli.presets import resolve
+from pipeline_lib.cli.tutoring import _generated
+from pipeline_lib.core.artifacts import write_table
 from pipeline_lib.core.settings import read_yaml
 from pipeline_lib.tracers.registry import save_tracer
 
@@ -40,6 +42,13 @@ def test_tables_have_their_columns_for_new_students_or_none(kt4eqg, model, tmp_p
 def test_predict_says_when_it_was_fitted_to_the_same_students(kt4eqg, model):
     assert "fitted to 160 of these" in kt4eqg("predict", model, DEMO / "responses.csv")
     assert "fitted to" not in kt4eqg("predict", model, "new.csv")
+
+
+def test_only_gated_questions_that_differ_are_served(tmp_path):
+    texts = ["Ava adds 1 and 2.", "Dev adds 1 and 2.", "Ava adds 3 and 4.", "Dev adds 5 and 6.", "Why?", "How?", "Bad"]
+    pool = pl.DataFrame({"concept_id": "c", "question": texts, "alignment": 0.9, "rejected": [*[None] * 6, "echo"]})
+    write_table(tmp_path / "pool.parquet", pool)
+    assert _generated(tmp_path)["question"].to_list() == [texts[0], *texts[3:6]]
 
 
 def test_a_spreadsheet_holds_no_formula(kt4eqg, model):

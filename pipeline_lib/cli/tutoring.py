@@ -33,9 +33,11 @@ def _made(path: Path) -> Path:
 
 
 def _generated(folder: Path) -> pl.DataFrame:
-    """The pool's questions that passed the gates, best first, one for each masked text."""
+    """The pool's questions that passed the gates, best first, with no two alike in wording or in their numbers."""
     passed = read_table(_made(folder / "pool.parquet")).filter(pl.col("rejected").is_null())
     passed = passed.sort("alignment", descending=True, maintain_order=True)
+    numbers = pl.col("question").str.extract_all(r"\d+").list.join(" ")
+    passed = passed.filter((numbers == "") | pl.struct("concept_id", numbers).is_first_distinct())
     return passed.filter(masked(pl.col("question")).is_first_distinct()).with_columns(source=pl.lit("generated"))
 
 
