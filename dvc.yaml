@@ -1,6 +1,42 @@
-# Files -> course -> tree and graph -> tracer; bank -> verifier -> SFT -> GRPO -> questions -> exam.
+# Files -> course -> tree and graph -> tracer; bank -> verifier -> SFT -> GRPO -> questions -> exam -> report.
 # A stage's code deps are its own file and the packages it imports; a test holds them to that.
 stages:
+  doctor:
+    cmd: python -m stages.doctor
+    deps:
+      - stages/doctor.py
+      - pipeline_lib/cli/doctor.py
+      - pipeline_lib/cli/launch.py
+      - pipeline_lib/cli/project.py
+      - pipeline_lib/core
+      - pipeline_lib/course
+      - pipeline_lib/sources
+      - pipeline_lib/concepts
+      - pipeline_lib/tracers
+      - pipeline_lib/tutor
+      - pipeline_lib/verifier
+      - pipeline_lib/generator
+      - pipeline_lib/exam
+    params:
+      - needs_gpu
+      - language_model
+      - courses
+      - tutored
+      - launch
+      - baselines
+      - judge
+      - verifier.model
+      - sft.lora_rank
+      - sft.effective_batch_size
+      - sft.per_device_train_batch_size
+      - grpo.lora_rank
+      - grpo.effective_batch_size
+      - grpo.per_device_train_batch_size
+      - grpo.num_generations
+      - grpo.use_vllm
+    outs:
+      - data/${preset}/checked.json
+
   fetch:
     cmd: python -m stages.fetch
     deps:
@@ -9,6 +45,7 @@ stages:
       - pipeline_lib/core
       - pipeline_lib/course
       - pipeline_lib/sources
+      - data/${preset}/checked.json
       - ${fetch.folder}
     params:
       - fetch
@@ -120,6 +157,29 @@ stages:
         - metrics/${preset}/${key}/trace.json:
             cache: false
 
+  policies:
+    foreach: ${courses}
+    do:
+      cmd: python -m stages.policies "${key}"
+      deps:
+        - stages/policies.py
+        - pipeline_lib/cli/project.py
+        - pipeline_lib/core
+        - pipeline_lib/course
+        - pipeline_lib/concepts
+        - pipeline_lib/tracers
+        - pipeline_lib/tutor
+        - pipeline_lib/exam
+        - data/${preset}/${key}/modules
+        - data/${preset}/${key}/tracers
+      params:
+        - seed
+        - exam
+        - policies
+      metrics:
+        - metrics/${preset}/${key}/policies.json:
+            cache: false
+
   evaluate:
     matrix:
       course: ${evaluate.courses}
@@ -189,6 +249,7 @@ stages:
     cmd: python -m stages.tabulate
     deps:
       - stages/tabulate.py
+      - pipeline_lib/cli/evaluated.py
       - pipeline_lib/cli/project.py
       - pipeline_lib/core
       - pipeline_lib/report
@@ -234,17 +295,60 @@ stages:
         - metrics/${preset}/${key}/verifier.json:
             cache: false
 
+  compare_verifier:
+    foreach: ${compare_verifier}
+    do:
+      cmd: python -m stages.compare_verifier "${key}"
+      deps:
+        - stages/compare_verifier.py
+        - pipeline_lib/cli/project.py
+        - pipeline_lib/core
+        - pipeline_lib/course
+        - pipeline_lib/concepts
+        - pipeline_lib/verifier
+        - pipeline_lib/audit
+        - data/${preset}/${key}/tree
+      params:
+        - seed
+        - verifier
+        - compare_verifier.${key}
+      metrics:
+        - metrics/${preset}/${key}/compare_verifier.json:
+            cache: false
+
+  states:
+    foreach: ${tutored}
+    do:
+      cmd: python -m stages.states "${key}"
+      deps:
+        - stages/states.py
+        - pipeline_lib/cli/project.py
+        - pipeline_lib/core
+        - pipeline_lib/course
+        - pipeline_lib/concepts
+        - pipeline_lib/tracers
+        - data/${preset}/${key}/modules
+        - data/${preset}/${key}/tracers
+      params:
+        - prompt
+        - exam.history_lengths
+      outs:
+        - data/${preset}/${key}/states.parquet
+
   sft:
     foreach: ${tutored}
     do:
       cmd: python -m stages.sft "${key}"
       deps:
         - stages/sft.py
+        - pipeline_lib/cli/launch.py
         - pipeline_lib/cli/project.py
+        - pipeline_lib/cli/writing.py
         - pipeline_lib/core
         - pipeline_lib/course
         - pipeline_lib/generator
         - data/${preset}/${key}/bank
+        - data/${preset}/${key}/states.parquet
       params:
         - seed
         - language_model
@@ -264,12 +368,15 @@ stages:
       cmd: python -m stages.grpo "${key}"
       deps:
         - stages/grpo.py
+        - pipeline_lib/cli/launch.py
         - pipeline_lib/cli/project.py
+        - pipeline_lib/cli/writing.py
         - pipeline_lib/core
         - pipeline_lib/course
-        - pipeline_lib/generator
         - pipeline_lib/verifier
+        - pipeline_lib/generator
         - data/${preset}/${key}/bank
+        - data/${preset}/${key}/states.parquet
         - data/${preset}/${key}/verifier
         - data/${preset}/${key}/sft
       params:
@@ -291,46 +398,130 @@ stages:
       deps:
         - stages/sample.py
         - pipeline_lib/cli/project.py
+        - pipeline_lib/cli/sampling.py
+        - pipeline_lib/cli/writing.py
         - pipeline_lib/core
         - pipeline_lib/course
-        - pipeline_lib/generator
         - pipeline_lib/verifier
+        - pipeline_lib/generator
         - data/${preset}/${key}/bank
+        - data/${preset}/${key}/states.parquet
         - data/${preset}/${key}/verifier
         - data/${preset}/${key}/grpo
       params:
         - seed
         - tutored.${key}
         - sample
+        - pool
       outs:
         - data/${preset}/${key}/pool.parquet
       metrics:
         - metrics/${preset}/${key}/pool.json:
             cache: false
 
-  sample_untrained:
+  sample_sft:
     foreach: ${tutored}
     do:
-      cmd: python -m stages.sample "${key}" --untrained
+      cmd: python -m stages.sample "${key}" --sft
       deps:
         - stages/sample.py
         - pipeline_lib/cli/project.py
+        - pipeline_lib/cli/sampling.py
+        - pipeline_lib/cli/writing.py
         - pipeline_lib/core
         - pipeline_lib/course
-        - pipeline_lib/generator
         - pipeline_lib/verifier
+        - pipeline_lib/generator
         - data/${preset}/${key}/bank
+        - data/${preset}/${key}/states.parquet
         - data/${preset}/${key}/verifier
+        - data/${preset}/${key}/sft
       params:
         - seed
-        - language_model
         - tutored.${key}
         - sample
       outs:
-        - data/${preset}/${key}/pool_untrained.parquet
+        - data/${preset}/${key}/writers/sft.parquet
       metrics:
-        - metrics/${preset}/${key}/pool_untrained.json:
+        - metrics/${preset}/${key}/pool_sft.json:
             cache: false
+
+  baseline:
+    matrix:
+      course: ${tutored}
+      baseline: ${baselines}
+    cmd: python -m stages.baseline "${item.course}" "${item.baseline}"
+    deps:
+      - stages/baseline.py
+      - pipeline_lib/cli/project.py
+      - pipeline_lib/cli/sampling.py
+      - pipeline_lib/cli/writing.py
+      - pipeline_lib/core
+      - pipeline_lib/course
+      - pipeline_lib/concepts
+      - pipeline_lib/tracers
+      - pipeline_lib/tutor
+      - pipeline_lib/verifier
+      - pipeline_lib/generator
+      - pipeline_lib/exam
+      - data/${preset}/${item.course}/bank
+      - data/${preset}/${item.course}/states.parquet
+      - data/${preset}/${item.course}/verifier
+      - data/${preset}/${item.course}/modules
+      - data/${preset}/${item.course}/tracers
+    params:
+      - seed
+      - language_model
+      - tutored.${item.course}
+      - baselines.${item.baseline}
+      - sample
+      - exam
+    outs:
+      - data/${preset}/${item.course}/writers/${item.baseline}.parquet
+    metrics:
+      - metrics/${preset}/${item.course}/pool_${item.baseline}.json:
+          cache: false
+
+  audit:
+    foreach: ${tutored}
+    do:
+      cmd: python -m stages.audit "${key}"
+      deps:
+        - stages/audit.py
+        - pipeline_lib/cli/project.py
+        - pipeline_lib/core
+        - pipeline_lib/course
+        - pipeline_lib/audit
+        - data/${preset}/${key}/bank
+        - data/${preset}/${key}/judged_bank.parquet
+        - data/${preset}/${key}/pool.parquet
+        - data/${preset}/${key}/writers
+      params:
+        - baselines
+      outs:
+        - data/${preset}/${key}/audited.parquet
+      metrics:
+        - metrics/${preset}/${key}/audit.json:
+            cache: false
+
+  markers:
+    foreach: ${tutored}
+    do:
+      cmd: python -m stages.markers "${key}"
+      deps:
+        - stages/markers.py
+        - pipeline_lib/cli/project.py
+        - pipeline_lib/core
+        - pipeline_lib/course
+        - pipeline_lib/concepts
+        - pipeline_lib/tracers
+        - data/${preset}/${key}/modules
+      params:
+        - seed
+        - exam.markers
+        - tracers
+      outs:
+        - data/${preset}/${key}/markers
 
   exam:
     foreach: ${tutored}
@@ -347,17 +538,70 @@ stages:
         - pipeline_lib/exam
         - data/${preset}/${key}/modules
         - data/${preset}/${key}/tracers
-        - data/${preset}/${key}/pool.parquet
-        - data/${preset}/${key}/pool_untrained.parquet
+        - data/${preset}/${key}/markers
+        - data/${preset}/${key}/audited.parquet
       params:
         - seed
         - exam
+      outs:
+        - data/${preset}/${key}/served.parquet
       plots:
         - metrics/${preset}/${key}/plots/exam.json:
             cache: false
             x: round
             y: score
             template: metrics/exam.vega.json
+        - metrics/${preset}/${key}/plots/ranks.json:
+            cache: false
+            x: student_rank
+            y: concept_rank
+            template: scatter
       metrics:
         - metrics/${preset}/${key}/exam.json:
             cache: false
+        - metrics/${preset}/${key}/study.json:
+            cache: false
+
+  judge:
+    foreach: ${tutored}
+    do:
+      cmd: python -m stages.judge "${key}"
+      deps:
+        - stages/judge.py
+        - pipeline_lib/cli/project.py
+        - pipeline_lib/core
+        - pipeline_lib/course
+        - pipeline_lib/generator
+        - data/${preset}/${key}/audited.parquet
+        - data/${preset}/${key}/served.parquet
+      params:
+        - seed
+        - language_model
+        - judge
+      metrics:
+        - metrics/${preset}/${key}/judge.json:
+            cache: false
+
+  report:
+    cmd: python -m stages.report
+    deps:
+      - stages/report.py
+      - pipeline_lib/cli/evaluated.py
+      - pipeline_lib/cli/project.py
+      - pipeline_lib/cli/reporting.py
+      - pipeline_lib/core
+      - pipeline_lib/course
+      - pipeline_lib/concepts
+      - pipeline_lib/tracers
+      - pipeline_lib/tutor
+      - pipeline_lib/report
+      - data/${preset}
+      - metrics/${preset}
+    params:
+      - courses
+      - tutored
+      - trace
+      - evaluate
+      - exam.markers
+    outs:
+      - data/${preset}.html

@@ -101,7 +101,7 @@ def choosing() -> None:
             evidence[:, leaf] -= weights[1, 1]
         return np.column_stack(values)
 
-    one_pass = partial(inference.education_values, parent, gamma, evidence, r, guess)
+    one_pass = partial(inference.education_values, parent, gamma, evidence, r, guess, np.ones(len(parent)))
     np.testing.assert_allclose(one_pass()[:, 33:], each_candidate())
     compare("Choosing among 66, 1,500 students", seconds(one_pass, 9), seconds(each_candidate), "a pass per candidate")
 

@@ -8,7 +8,7 @@ courses:
   xes3g5m:
     source: {format: kt2-xes3g5m, path: data/raw/kt2-release}
     tree: {prune: false}
-    modules: {choose: [Counting Module]}
+    modules: {choose: [Application Module, Counting Module], simulated_students: 300}
   assistments2009:
     source: {format: folds, path: data/raw/assistments/2009, files: "*test*.csv"}
   assistments2015:
@@ -19,8 +19,6 @@ courses:
 tutored:
   xes3g5m:
     audience: primary-school pupils
-  dbe-kt22:
-    audience: database students
 
 tracers:
   dkt: {max_epochs: 12}
@@ -40,15 +38,15 @@ evaluate:
   ablations:
     assistments2009: [no_preq, no_prior, no_trans, no_forget]
 
-verifier:
-  epochs: 8
+compare_verifier:
+  xes3g5m: {modules: 3, splits: 3}
 
 sft:
   learning_rate: 1.5e-3
+  effective_batch_size: 3
 
 grpo:
   max_completion_length: 96
 
 sample:
-  per_concept: 6
   max_new_tokens: 96

@@ -47,22 +47,30 @@ evaluate:
 
 verifier:
   model: tiny
-  epochs: 2
+  epochs: 1
+
+compare_verifier:
+  kt2-xes3g5m: {modules: 2, splits: 2}
 
 sft:
   num_train_epochs: 1
   max_length: 384
 
 grpo:
-  per_device_train_batch_size: 8
+  effective_batch_size: 8
   max_steps: 2
   max_completion_length: 16
 
-sample:
-  per_concept: 2
-  max_new_tokens: 16
+sample: {per_concept: 2, max_new_tokens: 16}
+pool: {most_per_concept: 3}
+
+baselines:
+  untrained: {choosing_histories: 2}
+
+judge: {model: tiny, questions: 2}
 
 exam:
   questions: 10
   rounds: 3
+  other_rounds: [2]
   history_lengths: [2, 4]

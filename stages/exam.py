@@ -1,32 +1,34 @@
 """Simulate practice and the exam for each module's test students."""
 
+import polars as pl
 import typer
 
 from pipeline_lib.cli.project import Project
-from pipeline_lib.core.artifacts import read_table, write_metrics
+from pipeline_lib.core.artifacts import read_table, write_metrics, write_table
 from pipeline_lib.core.messages import run
 from pipeline_lib.course.tables import Course
-from pipeline_lib.exam.simulate import ExamSettings, sit_exam
+from pipeline_lib.exam.sitting import ExamSettings, Sitting
+from pipeline_lib.exam.study import ranks, study
 from pipeline_lib.tracers.registry import load_tracer
 
 
 def main(name: str) -> None:
     project = Project()
-    settings, tracers = project.settings(ExamSettings, "exam"), project.modules(name, "tracers")
-    pools = {
-        "untrained_oracle": read_table(project.data / name / "pool_untrained.parquet"),
-        "kt4eqg": read_table(project.data / name / "pool.parquet"),
-    }
-    figures, points = {}, []
+    settings, questions = project.settings(ExamSettings, "exam"), read_table(project.data / name / "audited.parquet")
+    tracers, markers = project.modules(name, "tracers"), project.modules(name, "markers")
+    scores, studies, curves, points = {}, {}, [], []
     for title, path in project.modules(name).items():
-        tracer = load_tracer(tracers[title])
-        histories, curves = sit_exam(tracer, Course.load(path).test.responses, pools, settings, project.seed)
-        scores = {"initial": curves["oracle"][0]} | {method: curve[-1] for method, curve in curves.items()}
-        figures[title] = scores | {"ceiling": tracer.ceiling, "histories": histories}
-        for method, curve in curves.items():
-            points += [{"module": title, "method": method, "round": k, "score": score} for k, score in enumerate(curve)]
-    write_metrics(project.metrics / name / "exam.json", figures)
-    write_metrics(project.metrics / name / "plots" / "exam.json", {"curve": points})
+        sitting = Sitting.of(load_tracer(tracers[title]), Course.load(path).test.responses, settings, project.seed)
+        others = {marker: load_tracer(markers[title] / marker) for marker in settings.markers}
+        studies[title] = found = study(sitting, questions.filter(module=title), others, settings)
+        scores[title] = found.scores() | {"ceiling": sitting.tracer.ceiling, "histories": len(sitting.start.students)}
+        curves += [{"module": title} | point for point in found.curves]
+        points += ranks(sitting).with_columns(module=pl.lit(title)).to_dicts()
+    write_table(project.data / name / "served.parquet", pl.concat(found.served for found in studies.values()))
+    write_metrics(project.metrics / name / "exam.json", scores)
+    write_metrics(project.metrics / name / "study.json", {title: found.figures for title, found in studies.items()})
+    write_metrics(project.metrics / name / "plots" / "exam.json", {"curve": curves})
+    write_metrics(project.metrics / name / "plots" / "ranks.json", {"points": points})
 
 
 if __name__ == "__main__":

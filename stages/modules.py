@@ -4,6 +4,7 @@ import typer
 
 from pipeline_lib.cli.project import Project
 from pipeline_lib.concepts.modules import ModuleSettings, choose_modules, draw_classroom
+from pipeline_lib.concepts.students import with_simulated_students
 from pipeline_lib.concepts.tree import Tree
 from pipeline_lib.core.artifacts import write_folder, write_metrics
 from pipeline_lib.core.messages import run
@@ -17,6 +18,8 @@ def main(name: str) -> None:
     figures = {}
     with write_folder(project.data / name / "modules", "modules", names=list(modules)) as folder:
         for number, (title, module) in enumerate(modules.items(), 1):
+            if settings.simulated_students:
+                module = with_simulated_students(module, settings.simulated_students, project.seed)
             if settings.classroom:
                 module = draw_classroom(module, settings.classroom, project.seed)
             module.save(folder / str(number))

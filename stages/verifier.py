@@ -6,16 +6,16 @@ import typer
 from pipeline_lib.cli.project import Project
 from pipeline_lib.core.artifacts import read_table, write_metrics, write_table
 from pipeline_lib.core.messages import run
-from pipeline_lib.verifier.train import VerifierSettings, train_verifier
+from pipeline_lib.verifier.settings import VerifierSettings
+from pipeline_lib.verifier.train import train_verifier
 
 
 def main(name: str) -> None:
     project = Project()
     settings, folder = project.settings(VerifierSettings, "verifier"), project.data / name
     concepts, questions = (read_table(folder / "bank" / f"{table}.parquet") for table in ("concepts", "questions"))
-    verifier = train_verifier(concepts, questions.filter(~pl.col("held_out")), settings, project.seed)
+    verifier, judged, _ = train_verifier(concepts, questions, settings, project.seed)
     verifier.save(folder / "verifier")
-    judged = questions.hstack(verifier.judge(questions["text"].to_list(), questions["concept_id"].to_list()))
     write_table(folder / "judged_bank.parquet", judged)
     held_out = judged.filter("held_out")
     figures = {"held_out_questions": held_out.height}

@@ -1,8 +1,12 @@
+import os
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import polars as pl
 import pytest
+import warm
 
 from pipeline_lib.cli.main import main
 from pipeline_lib.sources.folder import read_folder
@@ -46,3 +50,34 @@ def kt4eqg(monkeypatch, capsys):
         return f"{ended.value.code}{printed.err}" if fails else printed.out + printed.err
 
     return run
+
+
+class Shell:
+    """Runs commands in a folder, as a user with the environment activated would."""
+
+    def __init__(self, folder, env):
+        self.folder, self.env = folder, env
+
+    def __call__(self, *words, fails=False):
+        command = words[0].split() + [str(word) for word in words[1:]]
+        done = subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True, text=True)
+        assert bool(done.returncode) == fails, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    def stages(self, *names):
+        return "".join(self(f"python -m stages.{name}") for name in names)
+
+
+@pytest.fixture(scope="session")
+def env():
+    """Offline, with this environment's commands, and with warm.py's `python`."""
+    with tempfile.TemporaryDirectory() as folder:
+        address, client = f"{folder}/socket", Path(folder, "python")
+        client.write_text(warm.CLIENT.format(python=sys.executable, address=address))
+        client.chmod(0o755)
+        path = os.pathsep.join([folder, str(Path(sys.executable).parent), os.environ["PATH"]])
+        found = os.environ | {"PATH": path, "HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}
+        with subprocess.Popen([sys.executable, warm.__file__, address], env=found, stdout=subprocess.PIPE) as server:
+            assert server.stdout.readline() == b"ready\n"
+            yield found
+            server.kill()

@@ -1,13 +1,16 @@
+import re
+import shlex
 import shutil
+import subprocess
+import sys
 import zipfile
 
 import polars as pl
 import pytest
 from conftest import DEMO, FIXTURES, ROOT
+from polars.testing import assert_frame_equal
 
 from pipeline_lib.cli.presets import resolve
-from pipeline_lib.cli.tutoring import _generated
-from pipeline_lib.core.artifacts import write_table
 from pipeline_lib.core.settings import read_yaml
 from pipeline_lib.tracers.registry import save_tracer
 
@@ -42,13 +45,6 @@ def test_tables_have_their_columns_for_new_students_or_none(kt4eqg, model, tmp_p
 def test_predict_says_when_it_was_fitted_to_the_same_students(kt4eqg, model):
     assert "fitted to 160 of these" in kt4eqg("predict", model, DEMO / "responses.csv")
     assert "fitted to" not in kt4eqg("predict", model, "new.csv")
-
-
-def test_only_gated_questions_that_differ_are_served(tmp_path):
-    texts = ["Ava adds 1 and 2.", "Dev adds 1 and 2.", "Ava adds 3 and 4.", "Dev adds 5 and 6.", "Why?", "How?", "Bad"]
-    pool = pl.DataFrame({"concept_id": "c", "question": texts, "alignment": 0.9, "rejected": [*[None] * 6, "echo"]})
-    write_table(tmp_path / "pool.parquet", pool)
-    assert _generated(tmp_path)["question"].to_list() == [texts[0], *texts[3:6]]
 
 
 def test_a_spreadsheet_holds_no_formula(kt4eqg, model):
@@ -104,3 +100,44 @@ def test_use_keeps_hand_edits_unless_forced(kt4eqg, tmp_path, monkeypatch):
     assert "'grpo'" in kt4eqg("use", "demo", fails=True) and "beta: 0.1" in params.read_text()
     kt4eqg("use", "demo", "--force")
     assert params.read_text() == (ROOT / "presets/demo.yaml").read_text()
+
+
+def test_use_takes_in_the_assistments_sets_that_are_listed(kt4eqg, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "presets", "presets")
+    kt4eqg("use", "gpu", "--assistments", 2009, "--assistments", 2017)
+    assert list(read_yaml(tmp_path / "params.yaml")["evaluate"]["courses"])[1:] == [
+        "assistments2009",
+        "assistments2017",
+    ]
+    kt4eqg("use", "paper")  # They are no hand edits.
+    assert "2012" in kt4eqg("use", "paper", "--assistments", 2010, fails=True)
+
+
+def test_init_loses_nothing_and_leaves_nothing_when_it_fails(kt4eqg, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    assert "not empty" in kt4eqg("init", tmp_path, fails=True)
+    assert "no preset" in kt4eqg("init", tmp_path / "new", "--preset", "huge", fails=True)
+    assert "not a course" in kt4eqg("init", tmp_path / "new", "--course", tmp_path, fails=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_one_students_advice_needs_neither_numba_nor_torch(model):
+    script = (
+        "import sys; from pipeline_lib.cli.main import app\n"
+        "app(['recommend', 'model', 'new.csv', '--out', 'plain.json'], standalone_mode=False)\n"
+        "assert not {'numba', 'torch', 'sklearn', 'scipy'} & sys.modules.keys()\n"
+        "from pipeline_lib.core import compiled; compiled._allowance = 0\n"
+        "app(['recommend', 'model', 'new.csv', '--out', 'compiled.json'], standalone_mode=False)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert_frame_equal(pl.read_json("plain.json"), pl.read_json("compiled.json"), rel_tol=1e-12)
+
+
+def test_the_readmes_quick_commands_run(kt4eqg, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(DEMO, "data/demo-course")
+    shutil.copytree(DEMO, "my-course")
+    lines = re.findall(r"^kt4eqg ((?:fit|recommend|init) [^#\n]*)", (ROOT / "README.md").read_text(), re.MULTILINE)
+    printed = [kt4eqg(*shlex.split(line)) for line in lines]
+    assert len(printed) == 3 and "sim-001" in "".join(printed) and (tmp_path / "my-project" / "dvc.yaml").exists()

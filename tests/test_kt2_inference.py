@@ -61,7 +61,7 @@ def test_posteriors_values_and_running_mastery_equal_enumeration(seed):
         inference.posteriors(parent, gamma, evidence), [enumerated(parent, parameters, h) for h in each], atol=1e-12
     )
     np.testing.assert_allclose(
-        inference.education_values(parent, gamma, evidence, emission[1], emission[3]),
+        inference.education_values(parent, gamma, evidence, emission[1], emission[3], np.ones(len(parent))),
         [[enumerated(parent, parameters, [*h, (node, 1, 1)]).sum() for node in range(len(parent))] for h in each],
         atol=1e-12,
     )
@@ -148,6 +148,6 @@ def test_a_history_of_10000_answers_does_not_underflow():
     # Node 3 is surely not mastered, so neither are its ancestors, and every other node follows its prior.
     branch = 0.15 + 0.85 * TRUTH.gamma[6:]
     np.testing.assert_allclose(inference.posteriors(PARENT, TRUTH.gamma, evidence)[0], [0, 0, 1, 0, 0.3, 0.15, *branch])
-    assert np.isfinite(inference.education_values(PARENT, TRUTH.gamma, evidence, 0.7, 0.2)).all()
+    assert np.isfinite(inference.education_values(PARENT, TRUTH.gamma, evidence, 0.7, 0.2, np.ones(len(PARENT)))).all()
     _, log_likelihood = em.expectation(PARENT, find_patterns(PARENT, answers), TRUTH)
     assert log_likelihood == pytest.approx(5000 * np.log(0.95 * 0.8) + np.log(0.75 * 0.6 * 0.1 * 0.5))

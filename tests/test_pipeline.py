@@ -2,16 +2,13 @@
 
 import ast
 import json
-import os
 import re
-import shutil
-import subprocess
-import sys
+import zipfile
 from pathlib import Path
 
 import polars as pl
 import pytest
-from conftest import ROOT
+from conftest import ROOT, Shell
 
 from pipeline_lib.core.artifacts import read_table
 from pipeline_lib.core.settings import read_yaml
@@ -42,23 +39,16 @@ def test_a_stages_deps_are_what_it_imports(name):
 
 
 @pytest.fixture(scope="module")
-def project(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("project")
-    for name in ("pipeline_lib", "stages", "presets", "data/fixtures"):
-        shutil.copytree(ROOT / name, folder / name)
-    for name in ("dvc.yaml", ".dvcignore", ".gitignore", ".dvc/config", ".dvc/.gitignore", "metrics/exam.vega.json"):
-        (folder / name).parent.mkdir(exist_ok=True)
-        shutil.copy2(ROOT / name, folder / name)
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "HF_HUB_OFFLINE": "1"}
-
-    def run(command):
-        done = subprocess.run(command.split(), cwd=folder, env=env, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
-
-    run("git init"), run("git config user.name test"), run("git config user.email test@example.com")
-    run("kt4eqg use smoke")
-    run.first, run.folder = run("dvc repro"), folder
+def project(tmp_path_factory, env):
+    """Made by a copy that was installed from a wheel, outside the checkout."""
+    top = tmp_path_factory.mktemp("installed")
+    Shell(ROOT, env)("hatchling build -t wheel -d", top)
+    zipfile.ZipFile(next(top.glob("*.whl"))).extractall(top / "site")
+    run = Shell(top, env | {"PYTHONPATH": str(top / "site")})
+    run("kt4eqg init project --preset smoke")
+    run.folder = top / "project"
+    run("git config user.name test"), run("git config user.email test@example.com")
+    run.first = run("dvc repro")
     run("git add ."), run("git commit -m Smoke")
     return run
 
@@ -96,8 +86,30 @@ def test_plots_results_and_practice(project, kt4eqg, monkeypatch):
     assert set(served["source"]) == {"bank"}  # A random model's noise passes no gate.
 
 
+def test_the_study_has_every_method_and_the_judge_is_not_believed(project):
+    def metrics(name):
+        return json.loads((project.folder / f"metrics/smoke/kt2-xes3g5m/{name}.json").read_text())
+
+    study = metrics("study")["Number Module"]
+    assert " ".join(study) == "initial random oracle sft kt4eqg untrained_oracle served held_out untrained"
+    assert study["untrained"]["histories"] == 2 and set(study["kt4eqg"]["marked_by"]) == {"bkt", "dkt", "dckt"}
+    assert not metrics("judge")["judge"]["reliable"]
+    assert set(metrics("judge")["modules"]["Number Module"]["kt4eqg"]) == {"nll", "unreliable_yes_rate"}
+
+
+def test_a_colleague_pulls_the_results_and_practises(project, tmp_path):
+    project("dvc remote add --local store", tmp_path / "store")
+    wanted = ["trace@kt2-xes3g5m", "modules@kt2-xes3g5m", "verifier", "sample"]
+    project("dvc push -r store", *wanted)
+    project("git clone .", tmp_path / "clone")
+    colleague = Shell(tmp_path / "clone", project.env)
+    colleague("dvc remote add store", tmp_path / "store")
+    colleague("dvc pull -r store", *wanted)
+    assert colleague("kt4eqg practice") == project("kt4eqg practice")
+
+
 def test_an_experiment_on_beta_reruns_only_grpo_and_what_follows(project):
     stages = ran(project("dvc exp run -S grpo.beta=0.05"))
-    assert {"grpo"} <= stages <= {"grpo", "sample", "exam"}
+    assert {"grpo"} <= stages <= {"grpo", "sample", "audit", "exam", "judge", "report"}
     assert json.loads(project("dvc params diff --json"))["params.yaml"]["grpo.beta"]["new"] == 0.05
     assert "Number Module.kt4eqg" in project("dvc metrics diff --all")

@@ -10,12 +10,13 @@ import pytest
 from sklearn import metrics
 
 from pipeline_lib.course.splits import STEP
-from pipeline_lib.exam.simulate import ExamSettings, sit_exam
+from pipeline_lib.exam.methods import following
+from pipeline_lib.exam.sitting import ExamSettings, Sitting
 from pipeline_lib.tracers import evaluation
 from pipeline_lib.tracers.protocol import ProbedKnowledge
 from pipeline_lib.tracers.registry import TRACERS, fit_tracer, save_tracer
 from pipeline_lib.tracers.scoring import predictions, score
-from pipeline_lib.tutor import advice
+from pipeline_lib.tutor import advice, policies
 
 # Windows far shorter than the histories, so that their seams are tested.
 SMALL = {"width": 16, "window": 14, "max_epochs": 2, "batch_answers": 400, "learning_rate": 0.02}
@@ -111,8 +112,10 @@ def test_knowledge_is_what_the_next_answer_would_be_predicted_at(course, fitted,
     close(known.p_correct()[0, nodes], [tracer.predict(then(history, node))[-1] for node in nodes])
     after = [tracer.knowledge(then(history, node)).mastery()[0] for node in nodes]
     np.testing.assert_allclose(known.values()[0, nodes], np.sum(after, axis=1), atol=1e-4)
-    known.practise(nodes[1:2])
-    close(known.mastery()[0], after[1])
+    close(known.after(nodes[None, 1:2]).mastery()[0], after[1])
+    np.testing.assert_allclose(known.values(nodes)[0, nodes], np.array(after)[:, nodes].sum(axis=1), atol=1e-4)
+    wrong = then(history, nodes[0]).with_columns(correct=pl.col("correct") * (pl.col("question_id") != "new"))
+    close(known.after(np.array([[-1, nodes[0]]]), np.array([[1, 0]])).mastery(), tracer.knowledge(wrong).mastery())
 
 
 def test_the_general_form_of_knowledge_agrees_with_kt2s_closed_one(course, fitted):
@@ -137,8 +140,10 @@ def test_it_advises_sits_the_exam_and_takes_odd_histories(course, fitted, name, 
     assert advice.mastery(tracer, rows)["mastery"].is_between(0, 1).sum() == 3 * (21 if name == "kt2" else 16)
     assert advice.recommend(tracer, rows, 2)["value"].is_finite().sum() == 6
     assert (advice.recommend(tracer, rows.clear(), 2).height, len(tracer.predict(rows.clear()))) == (0, 0)
-    curve = sit_exam(tracer, long, {}, ExamSettings(questions=20, rounds=2, history_lengths=[5]), 0).curves["oracle"]
-    assert curve[-1] > curve[0]
+    exam = ExamSettings(questions=20, rounds=2, other_rounds=[], history_lengths=[5], markers=[])
+    sitting = Sitting.of(tracer, long, exam, 0)
+    trail = sitting.practise(following(tracer, policies.greedy), 2)
+    assert sitting.marks(trail) > sitting.marks(trail[:, :0])
 
 
 @pytest.mark.parametrize("name", TRACERS)

@@ -5,9 +5,13 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
+from sklearn.kernel_ridge import KernelRidge
 
+from pipeline_lib.verifier.contrast import info_nce
+from pipeline_lib.verifier.kernel import Kernel
 from pipeline_lib.verifier.model import Verifier, alignment
-from pipeline_lib.verifier.train import VerifierSettings, info_nce, train_verifier
+from pipeline_lib.verifier.settings import VerifierSettings
+from pipeline_lib.verifier.train import train_verifier
 
 
 def test_the_reward_is_equation_7():
@@ -22,27 +26,58 @@ def test_the_loss_is_equation_6_and_a_shared_concept_is_no_negative():
     assert loss.item() == pytest.approx(-log(exp(2) / (exp(2) + exp(0) + exp(-2))), rel=1e-5)
 
 
-def test_it_learns_loads_again_and_chooses_within_a_module(tmp_path):
-    rng = np.random.default_rng(0)
-    concepts = pl.DataFrame({"module": ["m", "m", "n"], "concept_id": ["a", "b", "c"], "name": ["x", "y", "z"]})
-    rows = [(key, "".join(rng.choice([*"0123456", key, key], 40))) for key in "abc" * 40]
-    questions = pl.DataFrame(rows, ["concept_id", "text"], orient="row")
-    texts, meant = questions["text"][90:].to_list(), questions["concept_id"][90:].to_list()
+RNG = np.random.default_rng(0)
+CONCEPTS = pl.DataFrame(
+    {"module": [*"mmnm"], "concept_id": [*"abcd"], "name": ["x", "y", "z", "QQQQ QQQ"], "topic": ["t", "t", None, None]}
+)
+QUESTIONS = pl.DataFrame(
+    [(key, "".join(RNG.choice([*"0123456", key, key], 40)), row >= 90) for row, key in enumerate("abc" * 40)],
+    ["concept_id", "text", "held_out"],
+    orient="row",
+)
 
-    def trained(epochs):
-        rates = {"learning_rate": 1e-3, "encoder_learning_rate": 3e-3, "temperature": 0.07}
-        chosen = VerifierSettings(model="tiny", epochs=epochs, batch_size=16, trained_layers=2, **rates)
-        return train_verifier(concepts, questions[:90], chosen, seed=0)
 
-    def margin(verifier):
-        cosines = verifier.encoder.encode(texts, normalize_embeddings=True) @ verifier.concepts["vector"].to_numpy().T
-        return np.diff(np.sort(cosines)[:, 1:]).mean()
+def trained(questions=QUESTIONS, concepts=CONCEPTS, **changes):
+    rates = {"learning_rate": 1e-3, "encoder_learning_rate": 3e-3, "temperature": 0.07}
+    chosen = {"model": "tiny", "kernel": True, "epochs": 0, "batch_size": 16, "trained_layers": 2} | rates | changes
+    return train_verifier(concepts, questions, VerifierSettings(**chosen), seed=0)[:2]
 
-    verifier = trained(8)
-    assert margin(verifier) > 2 * margin(trained(0))
-    judged = verifier.judge(texts, meant)
-    assert (judged["tests"] == pl.Series(meant)).mean() > 0.9
-    assert set(verifier.judge(texts, ["a"] * 30)["tests"]) == {"a", "b"}
+
+@pytest.mark.parametrize("changes", [{}, {"kernel": False, "epochs": 8}])
+def test_it_learns_loads_again_and_chooses_within_a_module(tmp_path, changes):
+    verifier, judged = trained(**changes)
+    held = judged.filter("held_out")
+    assert (held["tests"] == held["concept_id"]).mean() > 0.9
+    assert "c" not in verifier.verify(held["text"].to_list(), ["a"] * 30)["tests"]
     verifier.save(tmp_path / "verifier")
-    again = Verifier.load(tmp_path / "verifier").judge(texts, meant)
-    np.testing.assert_allclose(again["alignment"], judged["alignment"], atol=1e-5)
+    again = Verifier.load(tmp_path / "verifier").verify(held["text"].to_list(), held["concept_id"].to_list())
+    np.testing.assert_allclose(again["alignment"], held["alignment"], atol=1e-3)
+
+
+def test_contrastive_training_widens_the_margin():
+    def margin(epochs):
+        verifier, _ = trained(kernel=False, epochs=epochs)
+        embedded = verifier.encoder.encode(QUESTIONS["text"][90:].to_list(), normalize_embeddings=True)
+        return np.diff(np.sort(embedded @ verifier.concepts["vector"].to_numpy().T)[:, -2:]).mean()
+
+    assert margin(8) > 2 * margin(0)
+
+
+def test_held_out_questions_shape_nothing():
+    other = QUESTIONS.with_columns(text=pl.when("held_out").then(pl.lit("a" * 40)).otherwise("text"))
+    np.testing.assert_allclose(trained()[1]["alignment"][:90], trained(other)[1]["alignment"][:90], atol=1e-3)
+
+
+def test_a_concept_with_no_question_is_known_by_its_name():
+    def alignment_under(name):
+        concepts = CONCEPTS.with_columns(pl.col("name").replace("QQQQ QQQ", name))
+        return trained(concepts=concepts)[0].verify(["QQQ QQQQ QQ"], ["d"])["alignment"][0]
+
+    assert alignment_under("QQQQ QQQ") > alignment_under("!!!! !!!") + 0.02
+
+
+def test_the_kernel_is_ridge_regression():
+    maxima, labels, states = torch.randn(20, 5), torch.arange(20) % 3, list(torch.randn(20, 4, 6))
+    kernel = Kernel.fit(maxima, states, labels, 3)
+    ridge = KernelRidge(alpha=0.15, kernel="rbf", gamma=0.5).fit(kernel.examples.double(), np.eye(3)[labels])
+    np.testing.assert_allclose(kernel.scores(maxima, states), ridge.predict(kernel.examples.double()), atol=5e-3)

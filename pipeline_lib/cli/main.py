@@ -1,18 +1,16 @@
 """The `kt4eqg` commands. Each imports what it needs when it runs, so that the others start quickly."""
 
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pipeline_lib.core.messages import UserError, note, run
+from pipeline_lib.core.messages import note, run
 
 if TYPE_CHECKING:
-    import polars as pl
-
-    from pipeline_lib.course.tables import Course
-    from pipeline_lib.tracers.protocol import Tracer
+    from pipeline_lib.api import Tutor
 
 app = typer.Typer(
     help="Work out what each student knows, choose what to practise, and write questions for it.",
@@ -34,36 +32,55 @@ class QuestionSource(StrEnum):
     bank = "bank"
 
 
-def _course_with_tree(path: Path, seed: int) -> "Course":
-    from pipeline_lib.cli.output import note_synthetic
-    from pipeline_lib.concepts.shape import with_tree
-    from pipeline_lib.sources.folder import read_folder
-
-    reading = read_folder(path)
-    course = reading.course(seed)
-    reading.tally.note_dropped()
-    note_synthetic(course.synthetic)
-    return with_tree(course, seed)
+class PolicyName(StrEnum):
+    planner = "planner"
+    greedy = "greedy"
+    weakest = "weakest"
+    random = "random"
 
 
-def _open(model: Path, responses: Path, out: Path | None) -> tuple["Tracer", "pl.DataFrame"]:
-    from pipeline_lib.cli.output import check_out, note_synthetic
-    from pipeline_lib.sources.answers import read_responses
-    from pipeline_lib.tracers.registry import load_tracer
+def _open(model: Path, responses: Path, out: Path | None) -> "Tutor":
+    from pipeline_lib.api import Tutor
+    from pipeline_lib.cli.output import check_out
 
     check_out(out, model, responses)
-    tracer = load_tracer(model)
-    note_synthetic(tracer.catalogue.synthetic)
-    return tracer, read_responses(responses)
+    return Tutor.load(model).observe(responses)
 
 
 @app.command()
-def use(preset: str, force: Annotated[bool, typer.Option("--force", help="Discard your edits.")] = False) -> None:
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    course: Annotated[Path | None, typer.Option(help="Your course's folder, which is copied in.")] = None,
+    preset: str = "demo",
+    audience: Annotated[str, typer.Option(help="Whom your course's questions are for.")] = "students",
+) -> None:
+    """Make a git and DVC project, ready for `dvc repro`."""
+    from pipeline_lib.cli import scaffold
+
+    scaffold.init(folder, course, preset, audience)
+    note(f"Made {folder}. Go there, and run `dvc repro`.")
+
+
+@app.command()
+def use(
+    preset: str,
+    force: Annotated[bool, typer.Option("--force", help="Discard your edits.")] = False,
+    assistments: Annotated[list[int] | None, typer.Option(metavar="YEAR", help="Also evaluate on this set.")] = None,
+) -> None:
     """Rewrite params.yaml from a preset."""
     from pipeline_lib.cli import presets
 
-    presets.use(preset, force)
+    presets.use(preset, force, assistments or ())
     note(f"params.yaml is now {preset}. Run `dvc repro`.")
+
+
+@app.command()
+def doctor() -> None:
+    """List whatever would stop `dvc repro`: data, models, GPUs, memory, disk and batch sizes."""
+    from pipeline_lib.cli.doctor import Doctor
+    from pipeline_lib.cli.project import Project
+
+    Doctor(Project()).examine()
 
 
 @app.command()
@@ -91,10 +108,11 @@ def check(course: CoursePath) -> None:
 @app.command()
 def tree(course: CoursePath, out: Out = None, seed: Seed = 0) -> None:
     """The course's tree, built if it has none, as a `concepts` table that you can edit and feed back."""
+    from pipeline_lib.cli.fitting import course_with_tree
     from pipeline_lib.cli.output import check_out, show
 
     check_out(out, course)
-    show(_course_with_tree(course, seed).concepts, out)
+    show(course_with_tree(course, seed).concepts, out)
 
 
 @app.command()
@@ -105,16 +123,14 @@ def fit(
     seed: Seed = 0,
 ) -> None:
     """Fit a tracer to all of a course's students."""
+    from pipeline_lib.api import Tutor
+    from pipeline_lib.cli.fitting import fit_course
     from pipeline_lib.core.artifacts import check_replaceable
     from pipeline_lib.core.resuming import work_folder
-    from pipeline_lib.tracers.registry import fit_tracer, save_tracer, tracer_kind
 
-    tracer_kind(model)
     check_replaceable(out)
-    tables = _course_with_tree(course, seed)
     with work_folder(out.resolve().with_name(f".{out.name}.work"), (model, seed), course) as work:
-        save_tracer(fit_tracer(model, tables, seed=seed, work=work), out)
-    note(f"Fitted {model} to {tables.responses.height} answers of {tables.students.height} students: {out}")
+        Tutor(fit_course(course, model, seed, work)).save(out)
 
 
 @app.command()
@@ -128,25 +144,16 @@ def predict(
 ) -> None:
     """The chance of each answer being right, from that student's earlier answers."""
     from pipeline_lib.cli.output import show
-    from pipeline_lib.course.splits import digests
-    from pipeline_lib.tracers.scoring import predictions
 
-    tracer, answers = _open(model, responses, out)
-    if known := digests(answers["student_id"].unique(), 0).is_in(tracer.catalogue.students.implode()).sum():
-        note(f"The model was fitted to {known} of these students. Accuracy on answers it was fitted to is optimistic.")
-    method = getattr(tracer, "predict_adapting" if adapt else "predict", None)
-    if method is None:
-        raise UserError("Only kt2 learns as answers come. Leave out --adapt.")
-    show(predictions(answers, method(answers)), out)
+    show(_open(model, responses, out).predict(adapt=adapt), out)
 
 
 @app.command()
 def mastery(model: Model, responses: Responses, out: Out = None) -> None:
     """Each student's mastery of each concept."""
     from pipeline_lib.cli.output import show
-    from pipeline_lib.tutor import advice
 
-    show(advice.mastery(*_open(model, responses, out)), out)
+    show(_open(model, responses, out).mastery(), out)
 
 
 @app.command()
@@ -158,9 +165,8 @@ def recommend(
 ) -> None:
     """The concepts most worth practising, by education value."""
     from pipeline_lib.cli.output import show
-    from pipeline_lib.tutor import advice
 
-    show(advice.recommend(*_open(model, responses, out), top), out)
+    show(_open(model, responses, out).recommend(top=top), out)
 
 
 @app.command()
@@ -169,24 +175,41 @@ def practice(
     responses: Annotated[Path | None, typer.Option(help="These answers, in place of the course's.")] = None,
     rounds: Annotated[int, typer.Option("-n", min=1, help="Questions per student.")] = 5,
     source: QuestionSource = QuestionSource.generated,
+    policy: Annotated[PolicyName, typer.Option(help="How concepts are chosen.")] = PolicyName.planner,
     course: Annotated[str | None, typer.Option(help="A name under `tutored`; else the first.")] = None,
     module: Annotated[str | None, typer.Option(help="One of the course's modules; else the first.")] = None,
-    out: Out = None,
+    out: Annotated[Path | None, typer.Option(help="Write a table's file, or an .html worksheet.")] = None,
 ) -> None:
     """Questions for each student, in a reproduced project."""
-    from pipeline_lib.cli.output import check_out, show
-    from pipeline_lib.cli.tutoring import questions_for
+    from pipeline_lib.api import Tutor
+    from pipeline_lib.cli.output import check_out, show, write_worksheet
 
-    check_out(out, responses)
-    show(questions_for(course, module, student, responses, rounds, source == QuestionSource.generated), out)
+    sheet = out if out and out.suffix.lower() == ".html" else None
+    check_out(None if sheet else out, responses)
+    tutor = Tutor.from_project(".", course, module, answers=not responses)
+    served = (tutor.observe(responses) if responses else tutor).practice(student, rounds, source, policy, bool(sheet))
+    if sheet:
+        write_worksheet(served, tutor.tracer.catalogue.synthetic, sheet)
+    else:
+        show(served, out)
 
 
 @app.command()
 def results(samples: Annotated[int, typer.Option(min=0, help="Questions to show per course.")] = 10) -> None:
     """Exam scores and sample questions, in a reproduced project."""
-    from pipeline_lib.cli.tutoring import print_results
+    from pipeline_lib.cli.results import print_results
 
     print_results(samples)
+
+
+@app.command()
+def report() -> None:
+    """Name the project's HTML report and, from a terminal, open it."""
+    from pipeline_lib.cli.project import Project, made
+
+    print(path := made(Project().report).resolve())
+    if sys.stdout.isatty():
+        typer.launch(path.as_uri())
 
 
 def main() -> None:

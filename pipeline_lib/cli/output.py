@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
+from pipeline_lib.core.artifacts import write_text
 from pipeline_lib.core.messages import UserError, note
 from pipeline_lib.core.spreadsheets import check_suffix, export
 
@@ -43,3 +44,10 @@ def show(table: pl.DataFrame, out: Path | None = None) -> None:
         print(printable)
     if table.height > MOST_ROWS:
         note(f"Showing {MOST_ROWS} of {table.height} rows. Pass --out FILE for all of them.")
+
+
+def write_worksheet(served: pl.DataFrame, synthetic: bool, out: Path) -> None:
+    from pipeline_lib.report.worksheet import worksheet
+
+    write_text(out, worksheet(served, synthetic))
+    note(f"Wrote a worksheet for {served['student_id'].n_unique()} students to {out}. Print it from a browser.")

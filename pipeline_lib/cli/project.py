@@ -1,7 +1,7 @@
 """The project in the current folder: its `params.yaml`, and where `dvc.yaml` keeps things."""
 
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import ConfigDict, Field
 
@@ -11,6 +11,7 @@ from pipeline_lib.core.settings import Settings, read_yaml
 
 PARAMS = Path("params.yaml")
 WORK = Path(".work")
+_METHODS = {"initial", "random", "oracle", "sft", "kt4eqg", "served", "held_out", "bank", "ceiling", "histories"}
 S = TypeVar("S", bound=Settings)
 
 
@@ -40,18 +41,29 @@ class _Outline(Settings):
     tutored: dict[str, _Tutored]
     tracers: dict[str, dict[str, Any]]
     evaluate: _Evaluate
+    prompt: Literal["short", "long"] = "short"
+    baselines: dict[str, Any] = {}
+
+
+def made(path: Path) -> Path:
+    if not path.exists():
+        raise UserError(f"{path} is not there yet. Run `dvc repro` first.")
+    return path
 
 
 class Project:
-    def __init__(self) -> None:
-        if not PARAMS.exists():
+    def __init__(self, root: Path = Path()) -> None:
+        if not (root / PARAMS).exists():
             raise UserError("There is no params.yaml here. Run this from the top of a kt4eqg project.")
-        self._params = read_yaml(PARAMS)
+        self._params = read_yaml(root / PARAMS)
         outline = _Outline.parse(self._params, "params.yaml")
         named = [*outline.tutored, *outline.evaluate.courses, *outline.evaluate.ablations]
         if unknown := sorted(set(named) - outline.courses.keys()):
             raise UserError(f"`tutored` or `evaluate` in params.yaml names {some(unknown)}, which `courses` lacks.")
-        self.seed, self.data, self.metrics = outline.seed, Path("data", outline.preset), Path("metrics", outline.preset)
+        if taken := outline.baselines.keys() & _METHODS:
+            raise UserError(f"The exam has its own method called {some(taken)}. Give that baseline another name.")
+        self.seed, self.report = outline.seed, root / "data" / f"{outline.preset}.html"
+        self.data, self.metrics = root / "data" / outline.preset, root / "metrics" / outline.preset
 
     def param(self, *keys: str) -> Any:
         value = self._params
@@ -71,7 +83,5 @@ class Project:
 
     def modules(self, course: str, kind: str = "modules") -> dict[str, Path]:
         """Each module's folder by its name, in the course's `modules` or `tracers`."""
-        folder = self.data / course / kind
-        if not folder.exists():
-            raise UserError(f"{folder} is not there yet. Run `dvc repro` first.")
+        folder = made(self.data / course / kind)
         return {name: folder / str(number) for number, name in enumerate(read_manifest(folder, kind)["names"], 1)}

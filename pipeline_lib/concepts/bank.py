@@ -11,14 +11,15 @@ from pipeline_lib.course.tables import Course
 def question_bank(modules: Mapping[str, Course]) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The leaves (`module, concept_id, name, topic`), and the questions with text whose main concept is one.
 
-    `topic` is the name of the leaf's parent, unless that is the root.
+    `topic` is the leaf's place in the tree: the names of its two nearest ancestors below the root.
     """
     rows = []
     for name, module in modules.items():
         tree = Tree(module.concepts)
         for leaf in tree.leaves.tolist():
-            parent = int(tree.parent[leaf])
-            rows.append((name, tree.ids[leaf], tree.names[leaf], tree.names[parent] if parent > 0 else None))
+            parent = tree.parent[leaf]
+            above = [tree.names[int(node)] for node in (tree.parent[max(parent, 0)], parent) if node > 0]
+            rows.append((name, tree.ids[leaf], tree.names[leaf], " > ".join(above) or None))
     schema = dict.fromkeys(("module", "concept_id", "name", "topic"), pl.String)
     concepts = pl.DataFrame(rows, schema, orient="row")
     questions = pl.concat(module.main_questions for module in modules.values()).drop_nulls("text")

@@ -25,6 +25,7 @@ class ClassroomSettings(Settings):
 class ModuleSettings(Settings):
     choose: list[str] | PositiveInt | None
     classroom: ClassroomSettings | None
+    simulated_students: PositiveInt | None
 
 
 def choose_modules(course: Course, wanted: list[str] | int | None) -> dict[str, Course]:

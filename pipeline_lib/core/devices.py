@@ -1,14 +1,24 @@
 """The device that torch runs on."""
 
 import ctypes
+import os
 import platform
 from functools import cache
 
 import torch
 
 
+@cache
 def device() -> str:
-    return "cuda" if torch.cuda.is_available() else "cpu"
+    """Under a launcher, "cuda" is this process's own card."""
+    if not torch.cuda.is_available():
+        return "cpu"
+    torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
+    return "cuda"
+
+
+def processes() -> int:
+    return int(os.environ.get("WORLD_SIZE", 1))
 
 
 def use_bf16() -> bool:

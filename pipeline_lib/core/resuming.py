@@ -10,12 +10,22 @@ _CODE = Path(__file__).parent.parent
 
 
 @contextmanager
-def work_folder(root: Path, settings: object, *inputs: Path) -> Iterator[Path]:
-    """Named after a hash of the settings, the files in the input folders and the library's code; removed on success."""
+def work_folder(root: Path, settings: object, *inputs: Path | str) -> Iterator[Path]:
+    """Named after a hash of the settings, the library's code and the inputs that are files or folders.
+
+    It is removed on success.
+    """
     digest = hashlib.sha256(repr(settings).encode())
-    for path in sorted([*_CODE.rglob("*.py"), *(file for folder in inputs for file in folder.iterdir())]):
+    for path in sorted(
+        [
+            *_CODE.rglob("*.py"),
+            *map(Path, inputs),
+            *(file for folder in map(Path, inputs) for file in folder.rglob("*")),
+        ]
+    ):
         if path.is_file():
-            digest.update(path.read_bytes())
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
     folder = root / digest.hexdigest()[:16]
     yield folder
     shutil.rmtree(folder, ignore_errors=True)

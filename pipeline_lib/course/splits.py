@@ -6,6 +6,7 @@ from hashlib import blake2b
 import polars as pl
 
 from pipeline_lib.course.tables import FOLDS
+from pipeline_lib.course.text import masked
 
 STEP = pl.int_range(1, pl.len() + 1).over("student_id").alias("step")
 
@@ -20,11 +21,6 @@ def student_folds(student_ids: pl.Series, seed: int) -> pl.DataFrame:
     """Five equal folds, of which the test fold is the last to be dealt a student."""
     ids = student_ids.to_frame("student_id").lazy().unique().collect(engine="streaming").to_series().sort()
     return ids.to_frame().with_columns(fold=(digests(ids, seed).rank("ordinal") % FOLDS).cast(pl.Int8))
-
-
-def masked(text: pl.Expr) -> pl.Expr:
-    """Equal for two questions that differ only in their numbers, case, spacing or punctuation."""
-    return text.str.to_lowercase().str.replace_all(r"\d+([.,]\d+)*", "0").str.replace_all(r"[\s$.,?!:;]+", "")
 
 
 def hold_out_questions(questions: pl.DataFrame, seed: int) -> pl.DataFrame:

@@ -4,56 +4,80 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from pipeline_lib.course.splits import masked
-from pipeline_lib.generator.prompts import parse
+from pipeline_lib.course.text import masked, needs_picture
 
-Judge = Callable[[Sequence[str], Sequence[str]], pl.DataFrame]
+Verify = Callable[[Sequence[str], Sequence[str]], pl.DataFrame]
 """From questions and the concept ids they are meant for, to `alignment` and the concept each `tests`."""
 
-_THING = r"(figure|diagram|picture|image|illustration|chart|graph|drawing)s?"
-_PICTURE = "|".join(
-    [
-        rf"\b(the|this|these|each|following) ([\w-]+ ){{0,2}}{_THING}\b",
-        r"\b(figure|fig\.) ?[\d($]",
-        r"\b(shown|pictured|illustrated)\b",
-        r"\b(table|map|grid|shape|pattern|number line)s? (below|above)\b",
-        r"\b(following|in the) (map|grid)\b",
-        r"\b(below|above)\W*$",
-        r"image_\d|<img|!\[",
-        r"[如下上右左看]图|图中",
-    ]
+GATES = ("malformed", "echo", "picture", "incomplete", "copy", "off_concept", "repeat")
+_ASKS = (
+    r"(?i)[?？]|_{2}|[(（]\s*[)）]|求|计算|多少"
+    r"|\b(calculate|compute|determine|evaluate|explain|fill in|find|list|simplify|solve|work out|write)\b"
 )
+_NUMBER = r"(?i)\d|\b(two|three|four|five|six|seven|eight|nine|ten|twice|half)\b|[二两三四五六七八九十]"
 
 
-def needs_picture(text: pl.Expr) -> pl.Expr:
-    """By its wording, erring toward yes."""
-    return text.str.replace_all(r"(?i)picture ?(book|card|frame)", "").str.contains(f"(?i){_PICTURE}")
+def _garbled(text: pl.Expr) -> pl.Expr:
+    """It has an unclosed formula or a broken character, or says something twice, as a model does when it loops."""
+    sentences = text.str.extract_all(r"[^.?!。？！]{20,}").list.eval(pl.element().str.strip_chars())
+    unclosed = text.str.count_matches("$$", literal=True) % 2 == 1
+    return unclosed | text.str.contains("\ufffd") | (sentences.list.n_unique() < sentences.list.len())
 
 
-def examine(written: Sequence[str], concept_ids: Sequence[str], concepts: pl.DataFrame, judge: Judge) -> pl.DataFrame:
-    """`concept_id, question, alignment, tests`, and `rejected`: the first fault of form, or null."""
-    rows = pl.DataFrame([parse(text) for text in written], {"question": pl.String, "closed": pl.Boolean}, orient="row")
-    rows = rows.with_columns(*judge(rows["question"].to_list(), concept_ids), concept_id=pl.Series(concept_ids))
-    question = pl.col("question")
-    name = pl.col("concept_id").replace_strict(concepts["concept_id"], concepts["name"])
-    fault = (
-        pl.when(~pl.col("closed") | (question.str.len_chars() < 8)).then(pl.lit("malformed"))
-        .when(masked(question) == masked(name)).then(pl.lit("echo"))
-        .when(needs_picture(question)).then(pl.lit("picture"))
-    )  # fmt: skip
-    return rows.select("concept_id", "question", "alignment", "tests", rejected=fault)
+class Gates:
+    """Courses differ, so the bank sets the norms: a question must give a number only if its concept's nearly all do."""
+
+    def __init__(self, concepts: pl.DataFrame, bank: pl.DataFrame) -> None:
+        """From `concept_id, name`, and the bank's training questions: `concept_id, text`."""
+        self.names = concepts.select("concept_id", "name")
+        known = self._traits(bank.select("concept_id", question="text"))
+        self.norms = known.group_by("concept_id").agg(pl.mean("asks", "counts", "names").name.prefix("bank_"))
+        self.bank = known["masked"].implode()
+
+    def _traits(self, rows: pl.DataFrame) -> pl.DataFrame:
+        question = pl.col("question")
+        return rows.join(self.names, on="concept_id", maintain_order="left").with_columns(
+            masked=masked(question),
+            asks=question.str.contains(_ASKS),
+            counts=question.str.contains(_NUMBER),
+            names=masked(question).str.contains(masked(pl.col("name")), literal=True),
+        )
+
+    def faults(self, rows: pl.DataFrame) -> pl.Series:
+        """For `concept_id, question, closed`: the first gate that it fails of those that need no verifier."""
+        traits = self._traits(rows).join(self.norms, on="concept_id", how="left", maintain_order="left")
+        c, long_name = pl.col, masked(pl.col("name")).str.len_bytes() >= 12
+        fault = (
+            pl.when(~c.closed | (c.question.str.len_chars() < 8) | _garbled(c.question)).then(pl.lit("malformed"))
+            .when((c.masked == masked(c.name)) | (c.names & long_name & (c.bank_names.fill_null(0) < 0.1)))
+            .then(pl.lit("echo"))
+            .when(needs_picture(c.question)).then(pl.lit("picture"))
+            .when((~c.asks & (c.bank_asks.fill_null(1) >= 0.5)) | (~c.counts & (c.bank_counts >= 0.9)))
+            .then(pl.lit("incomplete"))
+            .when(c.masked.is_in(self.bank)).then(pl.lit("copy"))
+        )  # fmt: skip
+        return traits.select(rejected=fault).to_series()
+
+    def examine(self, parsed: Sequence[tuple[str, bool]], concept_ids: Sequence[str], verify: Verify) -> pl.DataFrame:
+        """`concept_id, question, alignment, tests`, and `rejected`: the first gate that it fails, or null."""
+        rows = pl.DataFrame(parsed, {"question": pl.String, "closed": pl.Boolean}, orient="row")
+        rows = rows.with_columns(*verify(rows["question"].to_list(), concept_ids), concept_id=pl.Series(concept_ids))
+        off_concept = pl.when(pl.col("tests") != pl.col("concept_id")).then(pl.lit("off_concept"))
+        return rows.select(
+            "concept_id", "question", "alignment", "tests", rejected=pl.coalesce(self.faults(rows), off_concept)
+        )
 
 
 def rewards(examined: pl.DataFrame) -> list[float]:
-    """Eq. 7, and 0 for a fault of form."""
-    return (examined["alignment"] * examined["rejected"].is_null()).to_list()
+    """Eq. 7, which grades how far off its concept a question is, and 0 for any other fault."""
+    return (examined["alignment"] * (examined["rejected"].fill_null("off_concept") == "off_concept")).to_list()
 
 
-def gate(examined: pl.DataFrame, bank_texts: pl.Series) -> pl.DataFrame:
-    """Also reject a question that tests another concept, or is a bank question with other numbers."""
-    known = pl.select(masked(pl.lit(bank_texts))).to_series()
+def without_repeats(pool: pl.DataFrame, bank_texts: pl.Series) -> pl.DataFrame:
+    """Also reject copies of any bank question, held out or not, and all but the first of questions that are alike."""
+    text, passed = masked(pl.col("question")), pl.col("rejected").is_null()
     fault = (
-        pl.when(pl.col("tests") != pl.col("concept_id")).then(pl.lit("off_concept"))
-        .when(masked(pl.col("question")).is_in(known.implode())).then(pl.lit("copy"))
+        pl.when(text.is_in(pl.select(masked(pl.lit(bank_texts))).to_series().implode())).then(pl.lit("copy"))
+        .when(~pl.struct(text, passed).is_first_distinct()).then(pl.lit("repeat"))
     )  # fmt: skip
-    return examined.with_columns(pl.col("rejected").fill_null(fault))
+    return pool.with_columns(pl.col("rejected").fill_null(fault))

@@ -1,56 +1,60 @@
 """Phase 2 (§3.4): GRPO on the alignment reward, held near the SFT model by a KL term."""
 
+import os
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from math import ceil
+from typing import Any
 
-import polars as pl
+import numpy as np
 from datasets import Dataset
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 from transformers import set_seed
 from trl import GRPOConfig, GRPOTrainer
 
+from pipeline_lib.generator.decoding import decode
 from pipeline_lib.generator.model import load
-from pipeline_lib.generator.prompts import prompts
-from pipeline_lib.generator.training import Trained, TrainingSettings, train
+from pipeline_lib.generator.prompts import Brief
+from pipeline_lib.generator.settings import GRPOSettings, Sampling, TrainingSettings
+from pipeline_lib.generator.training import Job, train
 
 Reward = Callable[[Sequence[str], Sequence[str]], list[float]]
 """From completions and the concept ids they were written for."""
 
 
-class GRPOSettings(TrainingSettings):
-    max_steps: PositiveInt
-    num_generations: int = Field(ge=2)
-    max_completion_length: PositiveInt
-    temperature: PositiveFloat
-    beta: NonNegativeFloat
-    entropy_coef: NonNegativeFloat
-
-    @model_validator(mode="after")
-    def _whole_groups(self) -> Self:
-        if self.per_device_train_batch_size * self.gradient_accumulation_steps % self.num_generations:
-            raise ValueError("num_generations must divide per_device_train_batch_size × gradient_accumulation_steps")
-        return self
+def _rollout(prompts: list[str], trainer: GRPOTrainer) -> dict[str, Any]:
+    model, tokenizer, config = trainer.model, trainer.processing_class, trainer.args
+    limits = {"batch_size": len(prompts), "max_new_tokens": config.max_completion_length}
+    with trainer.accelerator.autocast():
+        written = decode(model.eval(), tokenizer, prompts, Sampling(**limits, temperature=config.temperature, top_p=1))
+    model.train()
+    read = tokenizer(prompts, add_special_tokens=False)["input_ids"]
+    return {"prompt_ids": read, "completion_ids": written, "logprobs": None}
 
 
-def align(
-    name: str, concepts: pl.DataFrame, audience: str, reward: Reward, settings: GRPOSettings, seed: int
-) -> Trained:
-    start = load(name, full_precision=not settings.lora_rank)
-    set_seed(seed)
-    rows = [{"prompt": text, "concept_id": key} for key, text in prompts(concepts, audience, start.tokenizer).items()]
-    # The sampler drops a last, partial batch, so a few concepts must be repeated to fill one.
-    batch = settings.per_device_train_batch_size * settings.gradient_accumulation_steps // settings.num_generations
-    rows *= -(-batch // len(rows))
+def align(job: Job, brief: Brief, reward: Reward, settings: GRPOSettings) -> list[dict[str, float]]:
+    """An epoch has a prompt for each concept, or with the long prompt as many as there are training histories."""
+    start, rng = load(job.start, full_precision=not settings.lora_rank), np.random.default_rng(job.seed)
+    set_seed(job.seed)
+    ids, groups = brief.concepts["concept_id"], settings.effective_batch_size // settings.num_generations
+    steps = settings.max_steps or ceil(settings.num_train_epochs * max(len(ids), len(brief.states)) / groups)
+    asked = [key for _ in range(ceil(steps * groups / len(ids))) for key in ids[rng.permutation(len(ids))]]
+    rows = Dataset.from_dict({"prompt": brief.prompts(asked, start.tokenizer, rng), "concept_id": asked})
 
     def alignment(completions: list[str], concept_id: list[str], **_: Any) -> list[float]:
         return reward(completions, concept_id)
 
+    config = settings.model_dump(exclude=set(TrainingSettings.model_fields))
+    config |= {"max_steps": steps, "shuffle_dataset": False, "loss_type": "grpo", "lr_scheduler_type": "constant"}
+    # With sharded weights every process must take every step, which TRL's own sampling sees to.
+    ours = not settings.use_vllm and os.environ.get("ACCELERATE_USE_FSDP") != "true"
+    os.environ["TRL_EXPERIMENTAL_SILENCE"] = "1"
     return train(
         (GRPOTrainer, GRPOConfig),
         start,
+        job,
         settings,
-        {"seed": seed, "loss_type": "grpo", "logging_steps": 1, "lr_scheduler_type": "constant"},
+        config,
         ("reward", "kl", "frac_reward_zero_std"),
-        train_dataset=Dataset.from_list(rows),
+        train_dataset=rows,
         reward_funcs=alignment,
+        rollout_func=_rollout if ours else None,
     )

@@ -1,81 +1,108 @@
-"""What SFT and GRPO share around TRL's trainers."""
+"""What SFT and GRPO share around TRL's trainers: batches, adapters, checkpoints and several processes."""
 
-import tempfile
+import sys
 import time
+from pathlib import Path
 from typing import Any, NamedTuple
 
+import torch
 from datasets import disable_progress_bars
 from peft import LoraConfig
-from pydantic import PositiveFloat, PositiveInt
 from transformers import PrinterCallback, TrainerCallback
 
-from pipeline_lib.core.devices import device, use_bf16
+from pipeline_lib.core.devices import device, processes, use_bf16
 from pipeline_lib.core.messages import note
-from pipeline_lib.core.settings import Settings
 from pipeline_lib.generator.model import LanguageModel
+from pipeline_lib.generator.settings import TrainingSettings
+from pipeline_lib.generator.weights import merged
+
+_WHOLE = "whole"
 
 
-class TrainingSettings(Settings):
-    """All but `lora_rank` go to the trainer's configuration under the same name."""
-
-    lora_rank: PositiveInt | None
-    learning_rate: PositiveFloat
-    per_device_train_batch_size: PositiveInt
-    gradient_accumulation_steps: PositiveInt
-
-
-class Trained(NamedTuple):
-    generator: LanguageModel
-    curve: list[dict[str, float]]
+class Job(NamedTuple):
+    start: str
+    """The model to start from."""
+    out: Path
+    work: Path
+    """For checkpoints. It must be this job's alone."""
+    seed: int
 
 
-class _Curve(TrainerCallback):
+class _Watcher(TrainerCallback):
     def __init__(self, keys: tuple[str, ...]) -> None:
-        self.keys, self.started = keys, time.monotonic()
-        self.points: list[dict[str, float]] = []
+        self.keys, self.noted = keys, 0.0
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.started, self.first_step = time.monotonic(), state.global_step
 
     def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **_: Any) -> None:
-        if self.keys[0] in logs:
-            point = {key: float(logs[key]) for key in self.keys if key in logs}
-            self.points.append({"step": state.global_step, **point})
-            left = (time.monotonic() - self.started) * (state.max_steps / state.global_step - 1)
-            figures = ", ".join(f"{key} {value:.3f}" for key, value in point.items())
-            note(f"Step {state.global_step}/{state.max_steps}: {figures}; about {left:.0f} s left")
+        if self.keys[0] in logs and state.is_world_process_zero and (now := time.monotonic()) - self.noted > 10:
+            self.noted, step = now, state.global_step
+            left = (now - self.started) * (state.max_steps - step) / (step - self.first_step)
+            figures = ", ".join(f"{key} {logs[key]:.3f}" for key in self.keys if key in logs)
+            note(f"Step {step}/{state.max_steps}: {figures}; about {left:.0f} s left")
+
+    def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        """Mark the checkpoint once every process has written its part, as a kill may leave half of one."""
+        if torch.distributed.is_initialized():
+            torch.distributed.barrier()
+        Path(args.output_dir, f"checkpoint-{state.global_step}", _WHOLE).touch()
+
+
+def _last_checkpoint(work: Path) -> str | None:
+    steps = [int(mark.parent.name.rpartition("-")[2]) for mark in work.glob(f"checkpoint-*/{_WHOLE}")]
+    if not steps:
+        return None
+    note(f"Going on from step {max(steps)}.")
+    return str(work / f"checkpoint-{max(steps)}")
 
 
 def train(
     kinds: tuple[type, type],
     start: LanguageModel,
+    job: Job,
     settings: TrainingSettings,
     config: dict[str, Any],
     curve_keys: tuple[str, ...],
     **arguments: Any,
-) -> Trained:
-    """Run a TRL (trainer, configuration) pair. An adapter is merged in, so the result is a plain model."""
+) -> list[dict[str, float]]:
+    """Run a TRL (trainer, configuration) pair, save a plain model, and return its curve.
+
+    Of several processes only the first returns, so only that one can write outputs.
+    """
     trainer_kind, config_kind = kinds
-    rank, curve = settings.lora_rank, _Curve(curve_keys)
+    rank = settings.lora_rank
     disable_progress_bars()
-    with tempfile.TemporaryDirectory() as scratch:
-        trainer = trainer_kind(
-            model=start.model,
-            processing_class=start.tokenizer,
-            args=config_kind(
-                output_dir=scratch,
-                bf16=use_bf16(),
-                use_cpu=device() == "cpu",
-                activation_checkpointing=device() != "cpu",
-                save_strategy="no",
-                report_to="none",
-                disable_tqdm=True,
-                **settings.model_dump(exclude={"lora_rank"}),
-                **config,
-            ),
-            peft_config=rank
-            and LoraConfig(r=rank, lora_alpha=rank, target_modules="all-linear", task_type="CAUSAL_LM"),
-            callbacks=[curve],
-            **arguments,
-        )
-        trainer.remove_callback(PrinterCallback)
-        trainer.train()
-    model = trainer.model.merge_and_unload() if rank else trainer.model
-    return Trained(LanguageModel(model, start.tokenizer), curve.points)
+    trainer = trainer_kind(
+        model=start.model,
+        processing_class=start.tokenizer,
+        args=config_kind(
+            output_dir=job.work,
+            seed=job.seed,
+            learning_rate=settings.learning_rate,
+            bf16=use_bf16(),
+            use_cpu=device() == "cpu",
+            activation_checkpointing=device() != "cpu",
+            ddp_find_unused_parameters=False,
+            save_steps=settings.save_steps,
+            save_total_limit=2,
+            logging_steps=1,
+            report_to="none",
+            disable_tqdm=True,
+            **settings.batching(processes()),
+            **config,
+        ),
+        peft_config=rank and LoraConfig(r=rank, lora_alpha=rank, target_modules="all-linear", task_type="CAUSAL_LM"),
+        callbacks=[_Watcher(curve_keys)],
+        **arguments,
+    )
+    trainer.remove_callback(PrinterCallback)
+    trainer.train(resume_from_checkpoint=_last_checkpoint(job.work))
+    weights, first = trainer.accelerator.get_state_dict(trainer.model), trainer.is_world_process_zero()
+    trainer.accelerator.end_training()
+    if not first:
+        sys.exit()
+    torch.manual_seed(job.seed)
+    start.with_weights(merged(weights, torch.bfloat16 if use_bf16() else torch.float32)).save(job.out)
+    logged = [entry for entry in trainer.state.log_history if curve_keys[0] in entry]
+    return [{key: entry[key] for key in ("step", *curve_keys) if key in entry} for entry in logged]

@@ -1,4 +1,4 @@
-"""AUCs that others have published. None of these is ours, and their splits differ from ours."""
+"""Figures that others have published. None of these is ours, and their splits differ from ours."""
 
 _SETS = ("ASSISTments 2009", "ASSISTments 2012", "ASSISTments 2015", "ASSISTments 2017")
 
@@ -26,3 +26,47 @@ DCKT_PAPER = _by_set(
         "no_forget": ("0.8160", "0.7528", "0.7877", "0.7384"),
     }
 )
+
+# Tables 1, 2 and 5 and §4.6 of the KT4EQG paper.
+_MODULES = (
+    "Application Module",
+    "Computation Module",
+    "Counting Module",
+    "Wine Knowledge",
+    "Circuit Design",
+    "Education Theory",
+)
+_EXAM = {
+    "initial": (0.6292, 0.6045, 0.6642, 0.6971, 0.7210, 0.6865),
+    "random": (0.7855, 0.7667, 0.7894, 0.7783, 0.8260, 0.9173),
+    "oracle": (0.8274, 0.8221, 0.8164, 0.9122, 0.8345, 0.9603),
+    "untrained": (0.6669, 0.7036, 0.7417, 0.8312, 0.7809, 0.8906),
+    "untrained_oracle": (0.7378, 0.7381, 0.7640, 0.8292, 0.7449, 0.8909),
+    "promptcot": (0.7624, 0.7447, 0.7935, 0.8454, 0.7705, 0.6546),
+    "promptcot_oracle": (0.7828, 0.7591, 0.7888, 0.8421, 0.8106, 0.8630),
+    "scalequest": (0.7614, 0.7391, 0.7808, 0.7827, 0.7597, 0.8669),
+    "scalequest_oracle": (0.7643, 0.7452, 0.7927, 0.8235, 0.8199, 0.8253),
+    "kt4eqg": (0.8036, 0.7811, 0.8128, 0.8789, 0.8319, 0.9181),
+}
+_MARKS = {  # By BKT and by DKT, for each module in turn.
+    "untrained": ".5799 .7191 .6994 .8249 .6375 .7171 .8197 .9188 .6487 .5987 .8478 .9380",
+    "untrained_oracle": ".5839 .8057 .7041 .8070 .6163 .7342 .8348 .9186 .6147 .6076 .7876 .9357",
+    "promptcot": ".6025 .7807 .7049 .8289 .6477 .7100 .8359 .9260 .6818 .6059 .8760 .8867",
+    "promptcot_oracle": ".6066 .7713 .7107 .7996 .6462 .7241 .8312 .9255 .6697 .6304 .8871 .8630",
+    "scalequest": ".6085 .7885 .7139 .8685 .6408 .6827 .8311 .9149 .6721 .5913 .8761 .9142",
+    "scalequest_oracle": ".6028 .7611 .7080 .8316 .6459 .7287 .8389 .9209 .6565 .5987 .8397 .9059",
+    "kt4eqg": ".6202 .7616 .7083 .8077 .6696 .7753 .8727 .9521 .6479 .6564 .7899 .9304",
+}
+TABLE_2 = {"untrained_oracle": "0.785, 1.48, 0.98", "sft": "0.879, 2.32, 0.99", "kt4eqg": "0.944, 2.27, 1.00"}
+CONCENTRATION = {"kt4eqg": 0.052, "untrained_oracle": 0.353, "promptcot_oracle": 0.087, "scalequest_oracle": 0.070}
+
+
+def paper_exam(module: str) -> tuple[str, dict[str, float]]:
+    """The paper's module of that name, or else its first, and its scores."""
+    module = module if module in _MODULES else _MODULES[0]
+    return module, {method: row[_MODULES.index(module)] for method, row in _EXAM.items()}
+
+
+def paper_marks(module: str, method: str) -> list[str]:
+    marks = [f"0{mark}" for mark in _MARKS.get(method, "").split()]
+    return marks[2 * _MODULES.index(module) :][:2] or ["–", "–"]

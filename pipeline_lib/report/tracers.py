@@ -1,8 +1,9 @@
-"""The tracers' results as a Markdown page."""
+"""The tracers' results, as tables and as a Markdown page."""
 
 import re
 from typing import Any, NamedTuple
 
+from pipeline_lib.report.parts import Table, cell
 from pipeline_lib.report.published import BEST_LEAK_FREE, DCKT_PAPER, LEAK_FREE
 
 _INTRODUCTION = """# Tracers compared
@@ -26,38 +27,37 @@ class Evaluated(NamedTuple):
     classroom: dict[str, Any]
 
 
-def _figure(figures: dict[str, float], key: str) -> str:
-    return f"{figures[key]:.4f}" if key in figures else "–"
-
-
-def _section(course: Evaluated) -> str:
+def table(course: Evaluated) -> Table:
     dataset, results = course.published_as or "", course.tracers | course.ablations
-    rows = [_COLUMNS, ("---",) * len(_COLUMNS)] + [
+    rows = [
         (
             f"dckt, {name}" if name in course.ablations else name,
             str(found["settings"].get("width", "")),
             str(len(found["folds"])),
-            _figure(found, "auc"),
-            _figure(found["folds"][0], "auc"),
-            *(_figure(found, key) for key in ("accuracy", "log_loss", "calibration_error")),
-            _figure(found["cold_start"], "auc"),
-            f"{found['seconds']:.1f}",
+            cell(found, "auc"),
+            cell(found["folds"][0], "auc"),
+            *(cell(found, key) for key in ("accuracy", "log_loss", "calibration_error")),
+            cell(found, "cold_start", "auc"),
+            cell(found, "seconds", form=".1f"),
             LEAK_FREE.get((dataset, name), ""),
             DCKT_PAPER.get((dataset, name), ""),
         )
         for name, found in results.items()
     ]
-    title = re.sub(r"([\\`*_<>\[\]&#])", r"\\\1", dataset or course.name)
-    lines = [f"## {title}" + " (synthetic)" * any(found["synthetic"] for found in results.values()), ""]
-    lines += [f"| {' | '.join(row)} |" for row in rows] + [""]
-    if dataset in BEST_LEAK_FREE:
-        lines.append(f"The best published leak-free AUC, from ids and answers alone, is {BEST_LEAK_FREE[dataset]}.")
-    updated, fixed = (_figure(course.classroom[how], "auc") for how in ("updated", "fixed"))
-    lines.append(
+    best = f"The best published leak-free AUC, from ids and answers alone, is {BEST_LEAK_FREE.get(dataset)}.\n"
+    updated, fixed = (cell(course.classroom, how, "auc") for how in ("updated", "fixed"))
+    note = best * (dataset in BEST_LEAK_FREE) + (
         f"KT² on a new class, fitted to each student's first 10 answers: AUC {updated} on the rest when it learns "
         f"as they come, and {fixed} when it doesn't."
     )
-    return "\n".join(lines) + "\n"
+    title = (dataset or course.name) + " (synthetic)" * any(found["synthetic"] for found in results.values())
+    return Table(title, note, _COLUMNS, rows)
+
+
+def _section(course: Evaluated) -> str:
+    title, note, header, rows = table(course)
+    lines = [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]
+    return "\n".join(["## " + re.sub(r"([\\`*_<>\[\]&#])", r"\\\1", title), "", *lines, "", note, ""])
 
 
 def page(courses: list[Evaluated]) -> str:

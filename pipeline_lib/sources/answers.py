@@ -9,7 +9,7 @@ from pipeline_lib.core.messages import UserError, note
 from pipeline_lib.core.settings import Settings, read_yaml
 from pipeline_lib.course.tables import codes
 from pipeline_lib.sources.dates import AmbiguousDates, parse_timestamps
-from pipeline_lib.sources.files import Columns, read_file
+from pipeline_lib.sources.files import FRAME, Columns, read_file, read_frame
 from pipeline_lib.sources.problems import Problems
 from pipeline_lib.sources.reading import Tally
 
@@ -17,6 +17,7 @@ Column = Literal[
     "student_id", "question_id", "correct", "timestamp", "concept_id", "text", "answer", "difficulty",
     "name", "parent_id", "description",
 ]  # fmt: skip
+_COLUMNS = ("student_id", "question_id", "correct"), ("timestamp", "concept_id")
 RIGHT = ("true", "t", "yes", "y", "correct", "right", "wahr", "vrai", "verdadero")
 WRONG = ("false", "f", "no", "n", "incorrect", "wrong", "falsch", "faux", "falso")
 
@@ -43,7 +44,10 @@ class CourseFile(Settings):
 
 def read_answers(path: Path, settings: CourseFile, tally: Tally, problems: Problems) -> pl.DataFrame:
     """The file's usable rows in time order, with `row`, and `concept_id` if it is there."""
-    rows = settings.read(path, ("student_id", "question_id", "correct"), ("timestamp", "concept_id"))
+    return _usable(settings.read(path, *_COLUMNS), path, settings, tally, problems)
+
+
+def _usable(rows: pl.DataFrame, path: Path, settings: CourseFile, tally: Tally, problems: Problems) -> pl.DataFrame:
     tally.rows_read += rows.height
     rows = tally.keep(rows, pl.col("correct").is_not_null(), "not_answered")
     for column in ("student_id", "question_id"):
@@ -143,12 +147,15 @@ def one_row_per_answer(rows: pl.DataFrame, path: Path, tally: Tally) -> pl.DataF
     return rows
 
 
-def read_responses(path: Path) -> pl.DataFrame:
+def read_responses(source: Path | pl.DataFrame) -> pl.DataFrame:
     """A `responses` table on its own, for a fitted model."""
-    if not path.is_file():
-        raise UserError(f"{path} is not a file. Give a table with student_id, question_id and correct.")
     tally, problems = Tally(), Problems()
-    rows = read_answers(path, CourseFile.of(path.parent), tally, problems)
+    if isinstance(source, pl.DataFrame):
+        rows = _usable(read_frame(source, Columns(*_COLUMNS, {})), path := FRAME, CourseFile(), tally, problems)
+    elif (path := source).is_file():
+        rows = read_answers(path, CourseFile.of(path.parent), tally, problems)
+    else:
+        raise UserError(f"{path} is not a file. Give a table with student_id, question_id and correct.")
     problems.stop_if_any()
     rows = one_row_per_answer(rows, path, tally)
     tally.note_dropped()

@@ -22,21 +22,21 @@ class FetchSettings(Settings):
     release_rev: str
 
 
+def missing_files(name: str, source: Source) -> list[str]:
+    places, origin = ", ".join(map(str, source.missing())), source.origin or FORMATS[source.format].origin
+    return [f"The course {name!r} needs {places}. Get it from {origin}, and put it there."] if places else []
+
+
 def fetch(sources: Mapping[str, Source], settings: FetchSettings) -> None:
     """Never touches a folder that is already there. Raises one error for all that is missing."""
     faults = []
     for name, source in sources.items():
-        form = FORMATS[source.format]
-        if form.from_release and not source.path.exists():
+        if FORMATS[source.format].from_release and not source.path.exists():
             try:
                 _download(settings, source.path)
             except UserError as error:
                 faults.append(str(error))
-        if missing := source.missing():
-            places = ", ".join(map(str, missing))
-            faults.append(
-                f"The course {name!r} needs {places}. Get it from {source.origin or form.origin}, and put it there."
-            )
+        faults += missing_files(name, source)
     if faults:
         raise UserError("\n".join(faults))
 

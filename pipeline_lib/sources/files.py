@@ -17,6 +17,7 @@ from pipeline_lib.core.spreadsheets import unescape_formulas
 from pipeline_lib.course.checks import LIMITS, check_limit
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
+FRAME = Path("The frame")  # Stands for a file's name in messages.
 HEADER_ROWS = 50  # How far down a header may be.
 _GARBLED = re.compile(r"[^\0-\x7f]{4}|Ã[^\0-\x7f]")  # Another script, read as cp1252.
 OTHER_NAMES = {
@@ -74,6 +75,16 @@ def read_file(path: Path, columns: Columns, encoding: str | None = None) -> pl.D
         header, cells, first_row = reader(path, columns) if reader else _delimited(path, columns, encoding)
     except (pl.exceptions.PolarsError, fastexcel.FastExcelError, csv.Error) as error:
         raise UserError(f"{path} can't be read as {path.suffix}: {error}") from None
+    return _wanted((header, cells, first_row), columns, path)
+
+
+def read_frame(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:
+    """The same for a table that is already in memory."""
+    return _wanted(_grid(frame), columns, FRAME)
+
+
+def _wanted(grid: "Grid", columns: Columns, path: Path) -> pl.DataFrame:
+    header, cells, first_row = grid
     found = columns.find(header)
     if missing := [column for column in columns.required if column not in found]:
         raise UserError(
@@ -125,7 +136,10 @@ Grid = tuple[Sequence[object], pl.DataFrame, int]
 
 def _parquet(path: Path, columns: Columns) -> Grid:
     check_limit("answers", pl.scan_parquet(path, glob=False).select(pl.len()).collect().item(), path)
-    cells = pl.read_parquet(path, glob=False)
+    return _grid(pl.read_parquet(path, glob=False))
+
+
+def _grid(cells: pl.DataFrame) -> Grid:
     return cells.columns, cells.rename({name: f"c{place}" for place, name in enumerate(cells.columns)}), 1
 
 

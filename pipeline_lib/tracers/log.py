@@ -59,8 +59,8 @@ class Log(NamedTuple):
             self.time[rows],
         )
 
-    def extended(self, items: Ints, answered: bool) -> "Log":
-        """With [students, k] more rows, as right answers or as probes, at each student's latest time. -1 adds none."""
+    def extended(self, items: Ints, answered: bool, correct: Ints | int = 1) -> "Log":
+        """With [students, k] more rows, as answers or as probes, at each student's latest time. -1 adds none."""
         added = (items >= 0).sum(axis=1)
         places = self.starts[1:].repeat(added)
         latest = np.where(self.answered > 0, np.append(self.time, np.nan)[self.starts[1:] - 1], np.nan)
@@ -68,7 +68,7 @@ class Log(NamedTuple):
             self.starts + np.append(0, added.cumsum()),
             self.answered + added * answered,
             np.insert(self.item, places, items[items >= 0]),
-            np.insert(self.correct, places, 1),
+            np.insert(self.correct, places, np.broadcast_to(correct, items.shape)[items >= 0]),
             np.insert(self.time, places, latest.repeat(added)),
         )
 
@@ -115,13 +115,14 @@ class Catalogue:
         return table
 
     def encode(self, responses: pl.DataFrame) -> Encoded:
+        """A row with no question only makes its student known."""
         students = responses["student_id"].unique().sort()
         item = codes(responses["question_id"], self.main_questions["question_id"]).to_numpy()
-        if new := int((item < 0).sum()):
+        if new := int((item < 0).sum()) - (blank := responses["question_id"].null_count()):
             if "concept_id" in responses:
                 node = codes(responses["concept_id"], self.tree.ids).to_numpy()
                 item = np.where((item < 0) & (node >= 0), self.first_unseen + node, item)
-            lost = int((item < 0).sum())
+            lost = int((item < 0).sum()) - blank
             note(
                 f"{new} answers are to questions that the model doesn't know. {new - lost} name a known concept and "
                 f"count as typical of it; {lost} are no evidence, and are predicted at the training average."
@@ -133,7 +134,8 @@ class Catalogue:
         time = np.full(len(rows), np.nan)
         if "timestamp" in responses and responses["timestamp"].count():
             time = responses["timestamp"].dt.epoch("ms").to_numpy()[rows] / 1000
-        log = Log(np.append(0, lengths.cumsum()), lengths, item[rows], responses["correct"].to_numpy()[rows], time)
+        correct = responses["correct"].fill_null(0).to_numpy()
+        log = Log(np.append(0, lengths.cumsum()), lengths, item[rows], correct[rows], time)
         return Encoded(students, rows, log)
 
 

@@ -1,7 +1,7 @@
 """What every tracer offers. One has to `learn` and give `chances`; the rest follows from those."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol
 
@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from pipeline_lib.core.messages import progress
 from pipeline_lib.core.settings import Settings
 from pipeline_lib.course.tables import Course
-from pipeline_lib.tracers.log import ROWS_AT_ONCE, Catalogue, Floats, Log
+from pipeline_lib.tracers.log import ROWS_AT_ONCE, Catalogue, Floats, Ints, Log
 
 Weights = dict[str, NDArray[Any]]
+Nodes = NDArray[np.intp]
 
 
 class Training(NamedTuple):
@@ -39,11 +40,11 @@ class Knowledge(Protocol):
     def p_correct(self) -> Floats:
         """The probability of a right answer to an unseen question of medium difficulty."""
 
-    def values(self) -> Floats:
-        """For candidates, the education value (Eq. 4): the sum of all masteries after a right answer."""
+    def values(self, counted: Nodes | None = None) -> Floats:
+        """For candidates, the education value (Eq. 4): the sum of all masteries, or of some, after a right answer."""
 
-    def practise(self, nodes: NDArray[np.intp]) -> None:
-        """Take in one right answer per student, on the node given for them; -1 for no answer."""
+    def after(self, nodes: Nodes, correct: Ints | int = 1) -> "Knowledge":
+        """With answers to new questions on [students, k] nodes; -1 for no answer."""
 
 
 class Tracer(ABC):
@@ -55,7 +56,7 @@ class Tracer(ABC):
         self.catalogue, self.settings, self.weights = catalogue, settings, weights
         self.tree, self.candidates = catalogue.tree, catalogue.candidates
         asked = catalogue.concepts[: catalogue.first_unseen]
-        self.traced: NDArray[np.intp] = np.union1d(asked[asked >= 0], self.candidates)
+        self.traced: Nodes = np.union1d(asked[asked >= 0], self.candidates)
 
     @classmethod
     @abstractmethod
@@ -111,16 +112,17 @@ class ProbedKnowledge:
     def mastery(self) -> Floats:
         return self._by_node(self.tracer.mastery_of(self._probe(self.log)))
 
-    def values(self) -> Floats:
+    def values(self, counted: Nodes | None = None) -> Floats:
+        columns = np.isin(self.tracer.traced, self.tracer.traced if counted is None else counted)
         values = np.zeros((len(self.students), len(self.tracer.tree)))
         student, node = (axis.ravel() for axis in np.meshgrid(np.arange(len(values)), self.tracer.candidates))
         size = max(1, ROWS_AT_ONCE // (len(self.log.item) // max(len(values), 1) + len(self.tracer.traced)))
         for start in progress(range(0, len(student), size), "Education values"):
             who, what = student[start : start + size], node[start : start + size]
             after = self.log.take(who).extended(self.tracer.catalogue.first_unseen + what[:, None], answered=True)
-            values[who, what] = self.tracer.mastery_of(self._probe(after)).sum(axis=1)
+            values[who, what] = self.tracer.mastery_of(self._probe(after))[:, columns].sum(axis=1)
         return values
 
-    def practise(self, nodes: NDArray[np.intp]) -> None:
+    def after(self, nodes: Nodes, correct: Ints | int = 1) -> Knowledge:
         items = np.where(nodes >= 0, self.tracer.catalogue.first_unseen + nodes, -1)
-        self.log = self.log.extended(items[:, None], answered=True)
+        return replace(self, log=self.log.extended(items, answered=True, correct=correct))

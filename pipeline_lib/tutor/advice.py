@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from pipeline_lib.tracers.protocol import Knowledge, Tracer
+from pipeline_lib.tracers.log import Floats
+from pipeline_lib.tracers.protocol import Knowledge, Nodes, Tracer
 
 _CELLS = 5_000_000
 
@@ -19,12 +19,12 @@ def in_groups(tracer: Tracer, responses: pl.DataFrame) -> Iterator[Knowledge]:
         yield tracer.knowledge(part)
 
 
-def ranked(values: NDArray[np.float64], candidates: NDArray[np.intp]) -> NDArray[np.intp]:
+def ranked(values: Floats, candidates: Nodes) -> Nodes:
     """[students, candidates]: nodes by falling value, ties going to the first in the tree."""
     return candidates[np.argsort(-values[:, candidates], axis=1, kind="stable")]
 
 
-def _rows(tracer: Tracer, students: pl.Series, nodes: NDArray[np.intp], **columns: NDArray[np.float64]) -> pl.DataFrame:
+def _rows(tracer: Tracer, students: pl.Series, nodes: Nodes, **columns: Floats) -> pl.DataFrame:
     """A row for each of [students, k] `nodes`, with its entry in every [students, nodes] column."""
     return pl.DataFrame(
         {

@@ -1,55 +1,57 @@
-"""Hand each student questions: the best concept first, and never a question they have met."""
-
-from collections import defaultdict
+"""Hand each student questions on the concepts that a policy chooses."""
 
 import numpy as np
 import polars as pl
 
 from pipeline_lib.course.tables import codes
 from pipeline_lib.tracers.protocol import Tracer
-from pipeline_lib.tutor.advice import in_groups, ranked
+from pipeline_lib.tutor.advice import in_groups
+from pipeline_lib.tutor.policies import Policy
+from pipeline_lib.tutor.stock import Dealer, met
+
+COLUMNS = ("student_id", "round", "concept_id", "name", "question", "answer", "source", "alignment")
 
 
 def practice(
-    tracer: Tracer, responses: pl.DataFrame, stock: pl.DataFrame, seen: pl.DataFrame, rounds: int
+    tracer: Tracer, responses: pl.DataFrame, stock: pl.DataFrame, served: pl.DataFrame, policy: Policy, rounds: int
 ) -> pl.DataFrame:
-    """Up to `rounds` questions a student, each chosen as if the ones before were answered rightly.
+    """Up to `rounds` rows of `stock` for each student, with COLUMNS and a `reason`.
 
-    `stock` has `concept_id, question, answer, source, alignment`, in order of preference. `seen` has
-    `student_id, question`. A concept with nothing left for a student gives way to their next best.
+    `served` has the `student_id, question` of what was handed out before.
     """
-    texts = stock["question"].unique()
-    text_of = codes(stock["question"], texts).to_list()
-    shelves = defaultdict(list)
-    for row, node in enumerate(codes(stock["concept_id"], tracer.tree.ids)):
-        shelves[node].append(row)
-    met_by = dict(seen.select("student_id", codes(seen["question"], texts)).group_by("student_id").all().iter_rows())
-    served = []
+    dealer, rng = Dealer(tracer, stock, pl.concat([met(responses, stock), served])), np.random.default_rng(0)
+    node_of, parts = np.append(codes(stock["concept_id"], tracer.tree.ids), -1), []
     for known in in_groups(tracer, responses):
-        students = known.students.to_list()
-        met = [set(met_by.get(student, ())) for student in students]
-        for number in range(1, rounds + 1):
-            practised = np.full(len(students), -1)
-            for index, nodes in enumerate(ranked(known.values(), tracer.candidates)):
-                fresh = ((node, row) for node in nodes for row in shelves[node] if text_of[row] not in met[index])
-                if choice := next(fresh, None):
-                    practised[index], row = choice
-                    met[index].add(text_of[row])
-                    served.append((students[index], number, row))
-            known.practise(practised)
-    rows = pl.DataFrame(served, {"student_id": pl.String, "round": pl.Int64, "row": pl.UInt32}, orient="row")
-    name = pl.col("concept_id").replace_strict(tracer.tree.ids, tracer.tree.names, return_dtype=pl.String)
-    return (
-        rows.hstack(stock[rows["row"]])
-        .select(
-            "student_id",
-            "round",
-            "concept_id",
-            name.alias("name"),
-            "question",
-            "answer",
-            "source",
-            "alignment",
-        )
-        .sort("student_id", "round")
+        mastery, plan = known.mastery(), policy(known, tracer.candidates, rounds, rng)
+        for number, wanted in enumerate(plan.T, 1):
+            rows = dealer.deal(known, wanted)
+            dealt, nodes = np.flatnonzero(rows >= 0), node_of[rows]
+            level = mastery[dealt, nodes[dealt]]
+            parts.append(
+                stock[rows[dealt]].with_columns(
+                    student_id=known.students[dealt],
+                    round=pl.lit(number, pl.Int64),
+                    name=tracer.tree.names[nodes[dealt]],
+                    mastery=level,
+                    weaker=(mastery[np.ix_(dealt, tracer.candidates)] < level[:, None]).sum(axis=1),
+                )
+            )
+            known = known.after(nodes[:, None])
+    return _with_reasons(tracer, responses, pl.concat(parts)).sort("student_id", "round")
+
+
+def _with_reasons(tracer: Tracer, responses: pl.DataFrame, served: pl.DataFrame) -> pl.DataFrame:
+    main = tracer.catalogue.main_questions
+    given = pl.col("concept_id") if "concept_id" in responses else None
+    concept = pl.col("question_id").replace_strict(main["question_id"], main["concept_id"], default=given)
+    record = responses.group_by("student_id", concept_id=concept).agg(right=pl.sum("correct"), tried=pl.len())
+    so_far = pl.format("{} of {} right so far", "right", "tried").fill_null("not tried yet")
+    place = (
+        pl.when(pl.col("weaker") == 0)
+        .then(pl.lit("your lowest"))
+        .otherwise(pl.format("number {} from the lowest of {}", pl.col("weaker") + 1, len(tracer.candidates)))
+    )
+    percent = (100 * pl.col("mastery")).round().cast(pl.Int8)
+    return served.join(record, on=["student_id", "concept_id"], how="left").with_columns(
+        reason=pl.format("{}; estimated mastery {}%, {}", so_far, percent, place)
     )

@@ -1,69 +1,67 @@
-"""Train the verifier with InfoNCE (Eq. 6).
+"""Fit the verifier to a bank's training questions."""
 
-The paper's negatives are the batch's other concepts and one sampled sibling. A concept here is a row of
-a table, so it costs nothing to use them all: every sibling is a negative at every step, and a question's
-own concept never is. The table starts at each concept's mean embedding, so few epochs are needed.
-"""
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 import torch
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
-from sentence_transformers.util import batch_to_device
-from torch.nn import functional
-from transformers import get_linear_schedule_with_warmup
-from transformers.trainer_pt_utils import get_length_grouped_indices
+from sentence_transformers import SentenceTransformer
+from torch import Tensor
+from torch.nn.functional import normalize
 
-from pipeline_lib.core.messages import progress
-from pipeline_lib.core.settings import Settings
+from pipeline_lib.course.splits import hold_out_questions
 from pipeline_lib.course.tables import codes
-from pipeline_lib.verifier.model import Verifier, load_encoder
+from pipeline_lib.verifier.contrast import contrast
+from pipeline_lib.verifier.encoder import Reading, load_encoder, read
+from pipeline_lib.verifier.kernel import Kernel
+from pipeline_lib.verifier.model import Verifier
+from pipeline_lib.verifier.settings import VerifierSettings
+
+_MOST_EXAMPLES = 12_000  # The kernel takes memory as their square.
+_FEW = 5
 
 
-class VerifierSettings(Settings):
-    model: str
-    epochs: NonNegativeInt
-    batch_size: PositiveInt
-    learning_rate: PositiveFloat
-    encoder_learning_rate: PositiveFloat
-    trained_layers: NonNegativeInt
-    temperature: PositiveFloat
+def _directions(encoder: SentenceTransformer, concepts: pl.DataFrame, embeddings: Tensor, labels: Tensor) -> Tensor:
+    """A concept's mean embedding. Its name counts as two more questions, and its siblings' mean as one."""
+    titles = concepts.select(pl.concat_str("topic", "name", separator=" > ", ignore_nulls=True)).to_series()
+    own = (2 * read(encoder, titles.to_list()).embeddings).index_add(0, labels, embeddings)
+    family = torch.tensor(concepts.select(pl.struct("module", "topic").rank("dense") - 1).to_series().to_list())
+    siblings = torch.zeros_like(own).index_add(0, family, own)[family] - own
+    return normalize(own + normalize(siblings) * torch.tensor(concepts["topic"].is_not_null().to_list())[:, None])
 
 
-def info_nce(questions: torch.Tensor, concepts: torch.Tensor, labels: torch.Tensor, temperature: float) -> torch.Tensor:
-    cosines = functional.normalize(questions) @ functional.normalize(concepts).T
-    return functional.cross_entropy(cosines / temperature, labels)
+def train_verifier(
+    concepts: pl.DataFrame, questions: pl.DataFrame, settings: VerifierSettings, seed: int, known: Reading | None = None
+) -> tuple[Verifier, pl.DataFrame, Reading]:
+    """Fit to the questions that are not `held_out`, and give verdicts on all.
 
-
-def train_verifier(concepts: pl.DataFrame, questions: pl.DataFrame, settings: VerifierSettings, seed: int) -> Verifier:
-    encoder = load_encoder(settings.model)
+    Also returns the untrained encoder's reading of them, which another split of the same ones can take as `known`.
+    """
+    training = questions.with_row_index().filter(~pl.col("held_out"))
+    place = pl.int_range(pl.len()).shuffle(seed).over("concept_id")
+    rows = training.sort(place, "index").head(_MOST_EXAMPLES)["index"].sort().to_list()
+    labels = torch.tensor(codes(questions["concept_id"], concepts["concept_id"])[rows].to_list())
+    encoder, texts = load_encoder(settings.model), questions["text"].to_list()
+    reading = untrained = known or read(encoder, texts)
     torch.manual_seed(seed)
-    texts = questions["text"].to_list()
-    labels = torch.tensor(codes(questions["concept_id"], concepts["concept_id"]).to_list(), device=encoder.device)
+    vectors, kernel = _directions(encoder, concepts, reading.embeddings[rows], labels), None
+    if settings.epochs:
+        vectors = contrast(encoder, [texts[row] for row in rows], labels, vectors, settings)
+        reading = read(encoder, texts)
+    if settings.kernel:
+        _, maxima, states = reading.take(rows)
+        kernel = Kernel.fit(maxima, states, labels, len(concepts))
+        # The kernel knows little of a concept with few questions, so there its vector speaks for it.
+        counts = labels.bincount(minlength=len(concepts))[:, None]
+        vectors = (vectors - vectors.mean(0)) * 2 * (counts < _FEW) / (1 + counts)
+    verifier = Verifier(encoder, concepts.select("module", "concept_id", vector=vectors.numpy()), kernel)
+    return verifier, questions.hstack(verifier.verdicts(reading, questions["concept_id"].to_list())), untrained
 
-    def embed(sentences: list[str]) -> torch.Tensor:
-        return encoder.encode(sentences, normalize_embeddings=True, convert_to_tensor=True, show_progress_bar=False)
 
-    # A concept's name counts as one more question here, so a concept with none still has a direction.
-    start = embed(concepts["name"].to_list()).index_add(0, labels, embed(texts))
-    table = torch.nn.Parameter(functional.normalize(start))
-
-    layers = next(part for part in encoder.transformers_model.modules() if isinstance(part, torch.nn.ModuleList))
-    encoder.requires_grad_(False)
-    trained = layers[max(len(layers) - settings.trained_layers, 0) :].requires_grad_(True)
-    groups = [{"params": [table]}, {"params": trained.parameters(), "lr": settings.encoder_learning_rate}]
-    optimiser = torch.optim.AdamW(groups, lr=settings.learning_rate)
-    lengths = [len(text) for text in texts]
-    batches = []
-    for _ in range(settings.epochs):
-        epoch = torch.tensor(get_length_grouped_indices(lengths, settings.batch_size, 4)).split(settings.batch_size)
-        batches += [epoch[index] for index in torch.randperm(len(epoch))]
-    schedule = get_linear_schedule_with_warmup(optimiser, len(batches) // 10, len(batches))
-    trained.train()
-    for batch in progress(batches, "Verifier steps"):
-        features = batch_to_device(encoder.preprocess([texts[row] for row in batch]), encoder.device)
-        info_nce(encoder(features)["sentence_embedding"], table, labels[batch], settings.temperature).backward()
-        optimiser.step()
-        schedule.step()
-        optimiser.zero_grad()
-    vectors = functional.normalize(table).detach().cpu().numpy()
-    return Verifier(encoder.eval(), concepts.select("module", "concept_id", vector=vectors))
+def cross_validate(
+    concepts: pl.DataFrame, questions: pl.DataFrame, settings: VerifierSettings, seeds: Iterable[int]
+) -> Iterator[pl.DataFrame]:
+    """The questions with their verdicts, under each seed's split."""
+    known = None
+    for seed in seeds:
+        _, judged, known = train_verifier(concepts, hold_out_questions(questions, seed), settings, seed, known)
+        yield judged

@@ -9,9 +9,9 @@ from math import log
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from pipeline_lib.tracers.kt2.inference import answer_weights, upward
+from pipeline_lib.core.compiled import always_compiled
+from pipeline_lib.tracers.kt2.inference import Parameters, answer_weights, upward
 from pipeline_lib.tracers.kt2.patterns import Answers, Patterns, find_patterns
 from pipeline_lib.tracers.log import Floats, Ints
 
@@ -19,13 +19,6 @@ PRIOR_GAMMA = 0.2
 PRIOR_EMISSION = np.array([0.9, 0.8, 0.75, 0.1])
 MAX_GUESS = 0.3
 MIN_R = 0.31
-
-
-class Parameters(NamedTuple):
-    gamma: Floats
-    """[nodes]: P(mastered | parent not mastered)."""
-    emission: Floats
-    """P(right | mastered) for easy, medium and hard questions, then P(right | not mastered)."""
 
 
 class Statistics(NamedTuple):
@@ -37,7 +30,7 @@ class Statistics(NamedTuple):
     """[4, 2]: wrong and right answers, in the order of `Parameters.emission`."""
 
 
-@njit(cache=True, error_model="numpy")
+@always_compiled
 def expectation(parent: Ints, patterns: Patterns, parameters: Parameters) -> tuple[Statistics, float]:
     """The expected counts and the log-likelihood."""
     gamma, emission = parameters
@@ -83,7 +76,7 @@ def expectation(parent: Ints, patterns: Patterns, parameters: Parameters) -> tup
     return Statistics(unmastered, outcomes), log_likelihood
 
 
-@njit(cache=True)
+@always_compiled
 def maximisation(parent: Ints, statistics: Statistics, prior_weight: float) -> Parameters:
     unmastered, outcomes = statistics
     gamma, emission = np.empty(len(parent)), np.empty(4)
@@ -105,7 +98,7 @@ def maximisation(parent: Ints, statistics: Statistics, prior_weight: float) -> P
     return Parameters(gamma, emission)
 
 
-@njit(cache=True)
+@always_compiled
 def _log_prior(parameters: Parameters) -> float:
     total = 0.0
     for gamma in parameters.gamma:

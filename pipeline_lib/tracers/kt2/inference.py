@@ -8,14 +8,31 @@ log-odds that its subtree's answers give to its mastery. No history is long enou
 """
 
 from math import exp, log
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from pipeline_lib.core.compiled import compiled, helper
 from pipeline_lib.tracers.log import Floats, Ints
 
 
-@njit(cache=True)
+class Answers(NamedTuple):
+    """Arrays of [answers]."""
+
+    student: Ints
+    node: Ints
+    level: Ints
+    correct: Ints
+
+
+class Parameters(NamedTuple):
+    gamma: Floats
+    """[nodes]: P(mastered | parent not mastered)."""
+    emission: Floats
+    """P(right | mastered) for easy, medium and hard questions, then P(right | not mastered)."""
+
+
+@helper
 def answer_weights(emission: Floats) -> Floats:
     """[difficulty, correct]: log P(answer | mastered) / P(answer | not). `emission` is three r, then ε."""
     weights = np.empty((3, 2))
@@ -25,7 +42,7 @@ def answer_weights(emission: Floats) -> Floats:
     return weights
 
 
-@njit(cache=True, inline="always")
+@helper
 def upward(gamma: float, log_odds: float) -> tuple[float, float]:
     """P(not mastered | parent not mastered, subtree's answers), and the log-odds passed to the parent."""
     if log_odds == 0.0:
@@ -37,7 +54,7 @@ def upward(gamma: float, log_odds: float) -> tuple[float, float]:
     return (1 - gamma) / total, log_odds - log(total)
 
 
-@njit(cache=True, inline="always")
+@helper
 def _upward_pass(parent: Ints, gamma: Floats, evidence: Floats, log_odds: Floats, missing: Floats) -> None:
     for node in range(len(parent)):
         log_odds[node] = evidence[node]
@@ -47,7 +64,7 @@ def _upward_pass(parent: Ints, gamma: Floats, evidence: Floats, log_odds: Floats
             log_odds[parent[node]] += message
 
 
-@njit(cache=True)
+@compiled
 def posteriors(parent: Ints, gamma: Floats, evidence: Floats) -> Floats:
     """[students, nodes]: P(mastered | answers)."""
     mastery = np.empty_like(evidence)
@@ -61,18 +78,18 @@ def posteriors(parent: Ints, gamma: Floats, evidence: Floats) -> Floats:
     return mastery
 
 
-@njit(cache=True)
-def education_values(parent: Ints, gamma: Floats, evidence: Floats, r: float, guess: float) -> Floats:
-    """[students, nodes]: E[S | answers, one more right answer on the node], S being the nodes mastered.
+@compiled
+def education_values(parent: Ints, gamma: Floats, evidence: Floats, r: float, guess: float, counts: Floats) -> Floats:
+    """[students, nodes]: E[S | answers, one more right answer on the node], S being the mastered nodes' `counts`.
 
     That is E[S] + (r − ε) Cov(S, K) / P(right). The covariance is the slope of the node's mastery when
-    every node's evidence is raised alike, so one pass that carries slopes gives all values.
+    every node's evidence is raised by its count, so one pass that carries slopes gives all values.
     """
     values = np.empty_like(evidence)
     log_odds, missing, slope = np.empty((3, len(parent)))
     for student in range(len(evidence)):
         _upward_pass(parent, gamma, evidence[student], log_odds, missing)
-        slope[:] = 1.0
+        slope[:] = counts
         for node in range(len(parent) - 1, 0, -1):
             slope[parent[node]] += missing[node] * slope[node]
         expected = 0.0
@@ -81,14 +98,14 @@ def education_values(parent: Ints, gamma: Floats, evidence: Floats, r: float, gu
             if node:
                 slope[node] += slope[parent[node]]
                 missing[node] *= missing[parent[node]]
-            expected += 1 - missing[node]
+            expected += counts[node] * (1 - missing[node])
         for node in range(len(parent)):
             gap = (r - guess) * missing[node]
             values[student, node] = expected + gap * slope[node] / (r - gap)
     return values
 
 
-@njit(cache=True)
+@compiled
 def mastery_before_each(parent: Ints, gamma: Floats, student: Ints, node: Ints, weight: Floats) -> Floats:
     """[answers]: P(the answer's node is mastered | the student's earlier answers). Rows come by student.
 

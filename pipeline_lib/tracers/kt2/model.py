@@ -1,6 +1,6 @@
 """KT² as a tracer. It sees a question's main concept, and one of three levels of difficulty."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -10,11 +10,10 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from pipeline_lib.core.messages import progress
 from pipeline_lib.core.settings import Settings
 from pipeline_lib.course.tables import DIFFICULTIES, codes
-from pipeline_lib.tracers.kt2 import em, inference
-from pipeline_lib.tracers.kt2.incremental import IncrementalEM
-from pipeline_lib.tracers.kt2.patterns import Answers
-from pipeline_lib.tracers.log import Catalogue, Floats, Log
-from pipeline_lib.tracers.protocol import Tracer, Training, Weights
+from pipeline_lib.tracers.kt2 import inference
+from pipeline_lib.tracers.kt2.inference import Answers, Parameters
+from pipeline_lib.tracers.log import Catalogue, Floats, Ints, Log
+from pipeline_lib.tracers.protocol import Nodes, Tracer, Training, Weights
 
 EASY, MEDIUM, HARD = range(3)
 
@@ -52,11 +51,13 @@ class KT2(Tracer):
 
     def __init__(self, catalogue: Catalogue, settings: KT2Settings, weights: Weights) -> None:
         super().__init__(catalogue, settings, weights)
-        self.parameters = em.Parameters(weights["gamma"], weights["emission"])
+        self.parameters = Parameters(weights["gamma"], weights["emission"])
         self.traced, self.ceiling = np.arange(len(self.tree)), float(weights["emission"][MEDIUM])
 
     @classmethod
     def learn(cls, training: Training, settings: KT2Settings) -> Weights:
+        from pipeline_lib.tracers.kt2 import em  # Only fitting needs numba at once.
+
         catalogue, parent = training.catalogue, training.catalogue.tree.parent
         level = rate_difficulty(catalogue, training.log)
         statistics = em.fit(parent, _answers(catalogue, level, training.log), **settings.model_dump()).statistics
@@ -82,10 +83,12 @@ class KT2(Tracer):
         `fitted` marks rows that the model was fitted to, if those are all it was fitted to. They count once,
         as the start of their students' histories, and are not predicted.
         """
+        from pipeline_lib.tracers.kt2.incremental import IncrementalEM, Statistics
+
         _, rows, log = self.catalogue.encode(responses)
         order = np.argsort(rows)
         answers = np.column_stack(_answers(self.catalogue, self.weights["level"], log))[order]
-        statistics = em.Statistics(self.weights["unmastered"], self.weights["outcomes"])
+        statistics = Statistics(self.weights["unmastered"], self.weights["outcomes"])
         learner, rows = IncrementalEM(self.tree.parent, statistics, self.settings.prior_weight), rows[order]
         if fitted is not None:
             learner.restart_from(answers[fitted[rows]])
@@ -111,7 +114,7 @@ class KT2Knowledge:
     students: pl.Series
     evidence: Floats
     parent: NDArray[np.int32]
-    parameters: em.Parameters
+    parameters: Parameters
 
     def mastery(self) -> Floats:
         return inference.posteriors(self.parent, self.parameters.gamma, self.evidence)
@@ -120,10 +123,14 @@ class KT2Knowledge:
         emission = self.parameters.emission
         return emission[3] + (emission[MEDIUM] - emission[3]) * self.mastery()
 
-    def values(self) -> Floats:
+    def values(self, counted: Nodes | None = None) -> Floats:
         gamma, emission = self.parameters
-        return inference.education_values(self.parent, gamma, self.evidence, emission[MEDIUM], emission[3])
+        counts = np.ones(len(gamma)) if counted is None else np.bincount(counted, minlength=len(gamma)).astype(float)
+        return inference.education_values(self.parent, gamma, self.evidence, emission[MEDIUM], emission[3], counts)
 
-    def practise(self, nodes: NDArray[np.intp]) -> None:
-        weight = inference.answer_weights(self.parameters.emission)[MEDIUM, 1]
-        self.evidence[np.arange(len(nodes)), nodes] += weight * (nodes >= 0)
+    def after(self, nodes: Nodes, correct: Ints | int = 1) -> "KT2Knowledge":
+        weights = inference.answer_weights(self.parameters.emission)[MEDIUM, correct] * (nodes >= 0)
+        evidence = self.evidence.copy()
+        for column, weight in zip(nodes.T, weights.T, strict=True):
+            evidence[np.arange(len(nodes)), column] += weight
+        return replace(self, evidence=evidence)

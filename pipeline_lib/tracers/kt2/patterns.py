@@ -6,16 +6,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from pipeline_lib.tracers.kt2.inference import Answers
 from pipeline_lib.tracers.log import Floats, Ints
-
-
-class Answers(NamedTuple):
-    """Arrays of [answers]."""
-
-    student: Ints
-    node: Ints
-    level: Ints
-    correct: Ints
 
 
 class Patterns(NamedTuple):

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from pipeline_lib.concepts.graph import transition_graph
 from pipeline_lib.course.tables import codes
-from pipeline_lib.tracers.log import Catalogue
+from pipeline_lib.tracers.log import Catalogue, Floats
 from pipeline_lib.tracers.neural.batches import Batch
 from pipeline_lib.tracers.neural.layers import Block, Concepts, Convolutions, attend, interactions
 from pipeline_lib.tracers.neural.model import Network, NeuralTracer
@@ -24,6 +24,7 @@ from pipeline_lib.tracers.protocol import Training
 
 class DCKTSettings(NeuralSettings):
     layers: PositiveInt = 3
+    feed_forward: PositiveInt = 2
     ablation: Literal["no_preq", "no_prior", "no_trans", "no_forget"] | None = None
 
 
@@ -54,7 +55,9 @@ class DCKTNetwork(Network):
         priors = {"no_prior": 2 * width, "no_trans": 4 * width + 1}.get(self.ablation or "", 3 * width + 1)
         if self.ablation not in ("no_prior", "no_trans"):
             block = (width, settings.heads, settings.dropout, self.ablation != "no_forget")
-            self.questions, self.performance = Block(*block), Block(*block, value_width=2 * width)
+            self.questions, self.performance = (
+                Block(*block, size, settings.feed_forward) for size in (width, 2 * width)
+            )
         self.stack = Convolutions(priors, width, settings.layers, settings.dropout)
 
     def prepare(self, training: Training) -> None:
@@ -70,8 +73,11 @@ class DCKTNetwork(Network):
         aware = self.questions(question, question, question, batch.seen, itself=True)
         return self.performance(aware, aware, interactions(aware, batch.correct), batch.seen, itself=True)
 
+    def embeddings(self) -> Tensor:
+        return self.graph(self.keys, self.edges) if self.graph else self.keys
+
     def forward(self, batch: Batch) -> Tensor:
-        question = self.concepts(self.graph(self.keys, self.edges) if self.graph else self.keys, batch.item)
+        question = self.concepts(self.embeddings(), batch.item)
         priors = [interactions(question, batch.correct)]
         if self.ablation != "no_prior":
             main = self.concepts.nodes[self.concepts.mixture[batch.item], 0]
@@ -83,3 +89,7 @@ class DCKTNetwork(Network):
 
 class DCKT(NeuralTracer):
     settings_kind, network_kind = DCKTSettings, DCKTNetwork
+
+    def embeddings(self) -> Floats:
+        """[nodes, width]"""
+        return self.network.embeddings().detach().cpu().double().numpy()

@@ -116,14 +116,16 @@ def attend(
 class Block(nn.Module):
     """A transformer block, with or without forgetting. With it, queries and keys share a projection, as in AKT."""
 
-    def __init__(self, width: int, heads: int, dropout: float, forgets: bool, value_width: int | None = None) -> None:
+    def __init__(
+        self, width: int, heads: int, dropout: float, forgets: bool, value_width: int | None = None, feed: int = 2
+    ) -> None:
         super().__init__()
         self.heads = heads
         self.key, self.value = nn.Linear(width, width), nn.Linear(value_width or width, width)
         self.query = None if forgets else nn.Linear(width, width)
         self.decay = nn.Parameter(torch.linspace(-2, 0, heads)) if forgets else None
         self.out, self.dropout = nn.Linear(width, width), Dropout(dropout)
-        self.feed = nn.Sequential(nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width))
+        self.feed = nn.Sequential(nn.Linear(width, feed * width), nn.ReLU(), nn.Linear(feed * width, width))
         self.norms = nn.ModuleList([nn.LayerNorm(width), nn.LayerNorm(width)])
 
     def forward(self, query: Tensor, key: Tensor, value: Tensor, seen: Tensor, itself: bool) -> Tensor:

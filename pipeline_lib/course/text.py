@@ -1,0 +1,33 @@
+"""Questions' text, as models read it, and what can be told from its wording."""
+
+import polars as pl
+
+_THING = r"(figure|diagram|picture|image|illustration|chart|graph|drawing)s?"
+_PICTURE = "|".join(
+    [
+        rf"\b(the|this|these|each|following) ([\w-]+ ){{0,2}}{_THING}\b",
+        r"\b(figure|fig\.) ?[\d($]",
+        r"\b(shown|pictured|illustrated)\b",
+        r"\b(table|map|grid|shape|pattern|number line)s? (below|above)\b",
+        r"\b(following|in the) (map|grid)\b",
+        r"\b(below|above)\W*$",
+        r"image_\d|<img|!\[",
+        r"[如下上右左看]图|图中",
+    ]
+)
+
+
+def masked(text: pl.Expr) -> pl.Expr:
+    """Equal for two questions that differ only in their numbers, case, spacing or punctuation."""
+    return text.str.to_lowercase().str.replace_all(r"\d+([.,]\d+)*", "0").str.replace_all(r"[\s$.,?!:;]+", "")
+
+
+def needs_picture(text: pl.Expr) -> pl.Expr:
+    """By its wording, erring toward yes."""
+    return text.str.replace_all(r"(?i)picture ?(book|card|frame)", "").str.contains(f"(?i){_PICTURE}")
+
+
+def plain(texts: pl.Series) -> pl.Series:
+    """Without the `$$` around a bare number, which means nothing and is a sixth of XES3G5M's tokens."""
+    # Matching every formula in turn keeps one's closing mark from pairing with the next one's opening.
+    return texts.str.replace_all(r"\$\$ *(\d+(?:\.\d+)?) *\$\$|(\$\$(?s:.*?)\$\$)", "$1$2")

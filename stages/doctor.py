@@ -1,0 +1,18 @@
+"""Stop a run that can't finish, before it starts."""
+
+import typer
+
+from pipeline_lib.cli.doctor import Doctor
+from pipeline_lib.cli.project import Project
+from pipeline_lib.core.artifacts import write_json
+from pipeline_lib.core.messages import run
+
+
+def main() -> None:
+    project = Project()
+    Doctor(project).examine()
+    write_json(project.data / "checked.json", {})  # Always the same, so that no later stage runs again for it.
+
+
+if __name__ == "__main__":
+    run(lambda: typer.run(main))

@@ -1,0 +1,148 @@
+"""The presets for GPUs, on a CPU: their own settings, with only sizes shrunk."""
+
+import json
+import shutil
+import socket
+from contextlib import chdir
+from types import SimpleNamespace
+
+import pytest
+import torch
+from conftest import ROOT, Shell
+from safetensors.torch import load_file
+from transformers import Qwen3Config
+
+from pipeline_lib.cli import doctor, presets
+from pipeline_lib.core.resuming import work_folder
+from pipeline_lib.generator.needs import GB, Card
+
+pytestmark = pytest.mark.xdist_group("presets")
+COURSE = "xes3g5m"
+
+
+def project(folder, preset, env=None):
+    for name in ("pipeline_lib", "stages", "presets"):
+        shutil.copytree(ROOT / name, folder / name)
+    shutil.copytree(ROOT / "data/fixtures/kt2-release", folder / "data/raw/kt2-release")
+    shutil.copy(ROOT / "dvc.yaml", folder)
+    shell = Shell(folder, env)
+    with chdir(folder):
+        shell.params = presets.resolve(preset)
+    shell.change = lambda changes: presets.write(folder / "params.yaml", presets.merge(shell.params, changes))
+    shell.change({})
+    return shell
+
+
+@pytest.fixture(scope="module", params=["gpu", "paper"])
+def shrunk(request, tmp_path_factory, env):
+    run = project(tmp_path_factory.mktemp(request.param), request.param, env)
+    run("dvc init --no-scm")
+    run.listed = run("dvc stage list --name-only").split()
+    run.params["courses"][COURSE]["modules"] = {"choose": 1, "classroom": {"students": 10, "min_questions": 3}}
+    run.change(
+        {
+            "needs_gpu": False,
+            "language_model": "tiny",
+            "launch": {"processes_per_machine": 1, "fsdp": False},
+            "verifier": {"model": "tiny", "epochs": min(run.params["verifier"]["epochs"], 1)},
+            "sft": {"effective_batch_size": 4, "num_train_epochs": 1},
+            "grpo": {"effective_batch_size": 8, "num_train_epochs": 0.5, "max_completion_length": 8}
+            | {"max_steps": run.params["grpo"]["max_steps"] and 2},
+            "sample": {"per_concept": 1, "max_new_tokens": 8},
+            "pool": {"most_per_concept": 2},
+            "baselines": {name: found | {"model": "tiny"} for name, found in run.params["baselines"].items()},
+            "judge": {"model": "tiny", "questions": 2},
+            "tracers": {name: {"width": 8, "max_epochs": 1} for name in ("dkt", "dckt")},
+            "exam": {"rounds": 2, "other_rounds": [1], "history_lengths": [2]},
+        }
+    )
+    stages = "read tree modules trace bank states verifier sft grpo sample markers"
+    run.stages("doctor", "fetch", *(f"{stage} {COURSE}" for stage in stages.split()), f"sample {COURSE} --sft")
+    run.stages(*(f"baseline {COURSE} {name}" for name in run.params["baselines"]), f"audit {COURSE}", f"exam {COURSE}")
+    run.preset = request.param
+    return run
+
+
+def metrics(run, name):
+    return json.loads((run.folder / f"metrics/{run.preset}/{COURSE}/{name}.json").read_text())
+
+
+def test_it_resolves_and_runs_through_the_exam(shrunk):
+    assert ("baseline@moocradar-promptcot" in shrunk.listed) == (shrunk.preset == "paper")
+    assert f"evaluate@{COURSE}-dckt" in shrunk.listed
+    scores = list(metrics(shrunk, "exam").values())[1]
+    assert {"kt4eqg", "untrained", *(f"{name}_oracle" for name in shrunk.params["baselines"])} < scores.keys()
+    assert scores["initial"] < scores["oracle"] <= scores["ceiling"]
+
+
+def test_two_processes_train_like_one(shrunk):
+    """SFT under `gpu`, on two machines that are both this one; GRPO under `paper`, on one machine."""
+    phase = {"gpu": "sft", "paper": "grpo"}[shrunk.preset]
+    weights = shrunk.folder / f"data/{shrunk.preset}/{COURSE}/{phase}/model.safetensors"
+    one, curve = {name: w.clone() for name, w in load_file(weights).items()}, metrics(shrunk, f"plots/{phase}")["curve"]
+    weights.unlink()
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    machines = {"hosts": ["127.0.0.1", "127.0.0.1"], "remote_shell": ["sh", "-c", 'sh -c "$1"']}
+    shrunk.change({"launch": {"port": port} | (machines if phase == "sft" else {"processes_per_machine": 2})})
+    shrunk.stages(f"{phase} {COURSE}")
+    two, again = load_file(weights), metrics(shrunk, f"plots/{phase}")["curve"]
+    assert len(again) == len(curve) and not (shrunk.folder / ".work" / phase).exists()
+    if phase == "sft":  # GRPO's samples differ with the processes' random numbers.
+        assert [point["loss"] for point in again] == pytest.approx([point["loss"] for point in curve], abs=1e-5)
+    torch.testing.assert_close(two, one, atol=1e-5, rtol=0)
+
+
+def test_a_checkpoint_is_found_only_by_the_same_job(tmp_path):
+    def folder(settings, content):
+        (tmp_path / "in" / "deep").mkdir(parents=True, exist_ok=True)
+        (tmp_path / "in" / "deep" / "file").write_text(content)
+        with work_folder(tmp_path / "work", settings, tmp_path / "in") as work:
+            return work
+
+    assert folder(1, "a") == folder(1, "a") not in (folder(2, "a"), folder(1, "b"))
+
+
+@pytest.fixture
+def examined(tmp_path, monkeypatch, kt4eqg):
+    """What `doctor` says of a preset, where its models have Qwen3-8B's dimensions."""
+
+    def examine(preset, gpus, changes=None, free=10_000, fails=True):
+        sizes = {"intermediate_size": 12288, "num_hidden_layers": 36, "num_key_value_heads": 8}
+        Qwen3Config(**sizes).save_pretrained(model := str(tmp_path / "8b"))
+        run = project(tmp_path / "project", preset)
+        models = {"language_model": model, "judge": {"model": model}, "verifier": {"model": "tiny"}}
+        run.change(models | {"baselines": {name: {"model": model} for name in run.params["baselines"]}})
+        run.change(changes or {})
+        monkeypatch.chdir(run.folder)
+        monkeypatch.setattr(doctor, "cards", lambda: [Card(size * GB, 2) for size in gpus])
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=free * GB))
+        assert doctor.parameters(model) == 8_190_735_360
+        return kt4eqg("doctor", fails=fails)
+
+    return examine
+
+
+@pytest.mark.parametrize(("preset", "gpus"), [("gpu", [80]), ("paper", [80] * 8)])
+def test_a_preset_is_valid_on_its_hardware(examined, preset, gpus):
+    assert "Ready" in examined(preset, gpus, fails=False)
+
+
+def test_every_fault_is_reported_at_once(examined, tmp_path):
+    (tmp_path / "empty").mkdir()
+    changes = {
+        "courses": {name: {"source": {"path": "data/raw/absent"}} for name in ("xes3g5m", "moocradar")},
+        "launch": {"processes_per_machine": 3},
+        "grpo": {"use_vllm": True},
+        "judge": {"model": str(tmp_path / "empty")},
+        "exam": {"markers": ["gpt"]},
+        "sample": {"top_k": 3},
+    }
+    said = examined("paper", [24, 24], changes, free=100)
+    for fault in ["data/raw/absent", "2 GPUs", "divide among 3", "`sft` needs at least 46 GB", "100 free", "trl[vllm]"]:
+        assert fault in said
+    assert "Could not load" in said and "no tracer 'gpt'" in said and "top_k: no such" in said
+
+
+def test_a_gpu_preset_without_a_gpu_says_so(examined):
+    assert "needs a GPU" in examined("gpu", [])
