@@ -46,7 +46,19 @@ sft:
   effective_batch_size: 3
 
 grpo:
+  lora_rank: 16
+  learning_rate: 7.0e-4
+  effective_batch_size: 32
+  per_device_train_batch_size: 32
+  max_steps: 36
   max_completion_length: 96
+  beta: 0.04
+  entropy_coef: 0.0
 
-sample:
-  max_new_tokens: 96
+sample: {per_concept: 8, max_new_tokens: 96}
+pool: {wanted_per_concept: 4, most_per_concept: 24}
+
+baselines:
+  untrained: {choosing_histories: 3, choosing_rounds: 10}
+
+judge: {model: HuggingFaceTB/SmolLM2-360M-Instruct, questions: 20}

@@ -54,7 +54,7 @@ compare_verifier:
 
 sft:
   num_train_epochs: 1
-  max_length: 384
+  max_length: 1024
 
 grpo:
   effective_batch_size: 8

@@ -98,6 +98,17 @@ def test_grpo_changes_the_weights_and_raises_a_reward(tmp_path, lora_rank):
     assert pl.DataFrame(curve)["reward"].tail(3).mean() > pl.DataFrame(curve)["reward"].head(3).mean() + 0.2
 
 
+def test_grpo_on_a_cpu_takes_the_steps_that_trl_would(tmp_path, monkeypatch):
+    def trained(name):
+        settings = grpo_settings(lora_rank=4, max_steps=3, entropy_coef=0.03, temperature=0.8, learning_rate=1e-3)
+        curve = grpo.align(job(tmp_path / name), BRIEF, letters, settings)
+        return curve, load_file(tmp_path / name / "out/model.safetensors")
+
+    ours = trained("ours")
+    monkeypatch.setattr(grpo, "_CPUTrainer", grpo.GRPOTrainer)
+    torch.testing.assert_close(ours, trained("stock"), atol=2e-5, rtol=0)
+
+
 @pytest.mark.parametrize("tied", [False, True])
 def test_a_merged_model_equals_the_adapted_one(tmp_path, tied):
     config = load("tiny").model.config

@@ -13,6 +13,7 @@ from safetensors.torch import load_file
 from transformers import Qwen3Config
 
 from pipeline_lib.cli import doctor, presets
+from pipeline_lib.cli.launch import LaunchSettings
 from pipeline_lib.core.resuming import work_folder
 from pipeline_lib.generator.needs import GB, Card
 
@@ -75,22 +76,39 @@ def test_it_resolves_and_runs_through_the_exam(shrunk):
     assert scores["initial"] < scores["oracle"] <= scores["ceiling"]
 
 
-def test_two_processes_train_like_one(shrunk):
-    """SFT under `gpu`, on two machines that are both this one; GRPO under `paper`, on one machine."""
-    phase = {"gpu": "sft", "paper": "grpo"}[shrunk.preset]
-    weights = shrunk.folder / f"data/{shrunk.preset}/{COURSE}/{phase}/model.safetensors"
-    one, curve = {name: w.clone() for name, w in load_file(weights).items()}, metrics(shrunk, f"plots/{phase}")["curve"]
-    weights.unlink()
+def launched(**changes):
     with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    machines = {"hosts": ["127.0.0.1", "127.0.0.1"], "remote_shell": ["sh", "-c", 'sh -c "$1"']}
-    shrunk.change({"launch": {"port": port} | (machines if phase == "sft" else {"processes_per_machine": 2})})
-    shrunk.stages(f"{phase} {COURSE}")
-    two, again = load_file(weights), metrics(shrunk, f"plots/{phase}")["curve"]
-    assert len(again) == len(curve) and not (shrunk.folder / ".work" / phase).exists()
-    if phase == "sft":  # GRPO's samples differ with the processes' random numbers.
-        assert [point["loss"] for point in again] == pytest.approx([point["loss"] for point in curve], abs=1e-5)
-    torch.testing.assert_close(two, one, atol=1e-5, rtol=0)
+        return {"processes_per_machine": 1, "fsdp": False, "hosts": [], "port": free.getsockname()[1]} | changes
+
+
+@pytest.mark.parametrize("shrunk", ["gpu"], indirect=True)
+def test_sft_on_two_machines_equals_one_process(shrunk):
+    weights = shrunk.folder / f"data/gpu/{COURSE}/sft/model.safetensors"
+    one, curve = {name: w.clone() for name, w in load_file(weights).items()}, metrics(shrunk, "plots/sft")["curve"]
+    weights.unlink()
+    shrunk.change({"launch": launched(hosts=["127.0.0.1"] * 2, remote_shell=["sh", "-c", 'sh -c "$1"'])})
+    shrunk.stages(f"sft {COURSE}")
+    torch.testing.assert_close(metrics(shrunk, "plots/sft")["curve"], curve, atol=1e-5, rtol=0)
+    torch.testing.assert_close(load_file(weights), one, atol=1e-5, rtol=0)
+    assert not (shrunk.folder / ".work" / "sft").exists()
+
+
+def test_grpo_in_two_processes_shares_the_batch_and_learns_like_one(tmp_path, env):
+    """Its samples differ with the processes' random numbers, so the weights can't be equal."""
+    from test_generator import BRIEF, grpo, grpo_settings, job, letters, load
+
+    load("tiny").save(tmp_path / "start")
+    (tmp_path / "both.py").write_text(
+        "import json; from pathlib import Path; from test_generator import *\n"
+        "def reward(written, ids):\n    assert len(written) == 8\n    return letters(written, ids)\n"
+        "print('CURVE', json.dumps(grpo.align(job(Path('two'), 'start'), BRIEF, reward, grpo_settings())))"
+    )
+    shell = Shell(tmp_path, env | {"PYTHONPATH": f"{ROOT}:{ROOT / 'tests'}"})
+    said = shell(*LaunchSettings(**launched(processes_per_machine=2)).command(0, ["both"]))
+    (two,) = [json.loads(line[5:]) for line in said.splitlines() if line.startswith("CURVE")]
+    one = grpo.align(job(tmp_path / "one", tmp_path / "start"), BRIEF, letters, grpo_settings())
+    gains = [sum(step["reward"] for step in curve[-5:]) / 5 - curve[0]["reward"] for curve in (one, two)]
+    assert len(one) == len(two) and min(gains) > 0.2 and gains[1] == pytest.approx(gains[0], abs=0.15)
 
 
 def test_a_checkpoint_is_found_only_by_the_same_job(tmp_path):

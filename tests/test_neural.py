@@ -6,6 +6,7 @@ import torch
 
 from pipeline_lib.tracers.neural import training
 from pipeline_lib.tracers.neural.layers import Dropout, Recurrence, attend
+from pipeline_lib.tracers.neural.lstm import TableLSTM
 from pipeline_lib.tracers.registry import fit_tracer
 
 
@@ -64,3 +65,14 @@ def test_training_stops_early_and_keeps_the_best_epoch(demo, monkeypatch):
     assert next(chances) == 0.9
     second = fit_tracer("dkt", course, {"width": 8, "max_epochs": 2}).weights
     assert all(np.array_equal(stopped[key], array) for key, array in second.items())
+
+
+def test_the_table_lstm_has_the_states_and_gradients_of_torchs():
+    torch.manual_seed(0)
+    lstm, table = torch.nn.LSTM(8, 8, batch_first=True), (4 * torch.randn(7, 8)).requires_grad_()
+    index, slopes, inputs = torch.randint(7, (23, 15)), torch.randn(23, 15, 8), [table, *lstm.parameters()]
+    projected = table @ lstm.weight_ih_l0.T + lstm.bias_ih_l0 + lstm.bias_hh_l0
+    ours, theirs = TableLSTM.apply(projected, lstm.weight_hh_l0, index), lstm(table[index])[0]
+    torch.testing.assert_close(ours, theirs, atol=2e-5, rtol=0)
+    gradients = [torch.autograd.grad(states, inputs, slopes) for states in (ours, theirs)]
+    torch.testing.assert_close(*gradients, atol=5e-4, rtol=0)

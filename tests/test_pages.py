@@ -87,7 +87,8 @@ def test_the_worksheet_has_a_page_a_student_and_the_answers_apart(project, brows
     assert f"{AWKWARD}sim-001" in first.inner_text() and first.inner_text().count("estimated mastery") == 3
     assert first.locator("mfrac").first.bounding_box()["height"] > 20
     assert page.locator(".answers td.text").all_inner_texts() == [TRAP] * 30
-    assert len(re.findall(rb"/Type /Page\b", page.pdf())) in (11, 12)
+    page.locator(".answers table").evaluate("table => table.remove()")
+    assert len(re.findall(rb"/Type /Page\b", page.pdf())) == 10 + 1
 
 
 def test_the_spreadsheet_holds_no_formula(project):
@@ -117,4 +118,6 @@ def test_maths_is_set_and_the_rest_is_text(text, shown):
 
 
 def test_a_formula_cannot_link_or_style():
-    assert not re.search("href|style", maths(r'$$\href{javascript:x}{a} \style{position:fixed}{b} \color{"><p}c$$'))
+    assert not re.search(
+        "href|style=|color", maths(r'$$\href{javascript:x}{a} \style{position:fixed}{b} \color{"><p}c$$')
+    )

@@ -26,7 +26,7 @@ PARTS = (
 OWN = "mine"
 
 
-def _own_course(course: Path, audience: str) -> tuple[str, dict[str, Any]]:
+def _own_course(course: Path, audience: str, preset: Any) -> tuple[str, dict[str, Any]]:
     """Its name in the project, and the settings that put it in place of a preset's courses."""
     tables = read_folder(course).course(seed=0)
     if tables.students.height < FOLDS:
@@ -41,6 +41,11 @@ def _own_course(course: Path, audience: str) -> tuple[str, dict[str, Any]]:
         "evaluate": {"courses": {name: None}, "ablations": {}},
         "compare_verifier": {},
     }
+    # At about 3.5 bytes a token, nine in ten of the course's questions should fit.
+    tokens = min(int((tables.main_questions["text"].str.len_bytes().quantile(0.9) or 0) / 3.5), 256)
+    if (more := tokens - preset["sample"]["max_new_tokens"]) > 0:
+        changes["sft"] = {"max_length": preset["sft"]["max_length"] + more}
+        changes |= {"grpo": {"max_completion_length": tokens}, "sample": {"max_new_tokens": tokens}}
     if (longest := max(tables.test.responses["student_id"].unique_counts())) < 10:
         changes["exam"] = {"history_lengths": [longest]}
     return name, changes
@@ -65,8 +70,8 @@ def init(folder: Path, course: Path | None, preset: str, audience: str) -> None:
     if not shutil.which("git"):
         raise UserError("A project needs git. Install it, and try again.")
     with chdir(TEMPLATE):
-        presets.resolve(preset)
-    name, changes = _own_course(course, audience) if course else ("", {})
+        params = presets.resolve(preset)
+    name, changes = _own_course(course, audience, params) if course else ("", {})
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.resolve()) as scratch:
         draft = Path(scratch)

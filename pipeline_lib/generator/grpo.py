@@ -10,6 +10,8 @@ from datasets import Dataset
 from transformers import set_seed
 from trl import GRPOConfig, GRPOTrainer
 
+from pipeline_lib.core.devices import device, processes
+from pipeline_lib.generator.branches import log_probabilities
 from pipeline_lib.generator.decoding import decode
 from pipeline_lib.generator.model import load
 from pipeline_lib.generator.prompts import Brief
@@ -30,6 +32,16 @@ def _rollout(prompts: list[str], trainer: GRPOTrainer) -> dict[str, Any]:
     return {"prompt_ids": read, "completion_ids": written, "logprobs": None}
 
 
+class _CPUTrainer(GRPOTrainer):
+    """TRL scores each sample's prompt and padding too, which on a CPU is most of a step."""
+
+    def _get_per_token_logps_and_entropies(
+        self, model: Any, *rows: Any, compute_entropy: bool = False, **_: Any
+    ) -> Any:
+        tokens, mask, width = rows
+        return *log_probabilities(model, tokens, mask, width, self.temperature, compute_entropy), None
+
+
 def align(job: Job, brief: Brief, reward: Reward, settings: GRPOSettings) -> list[dict[str, float]]:
     """An epoch has a prompt for each concept, or with the long prompt as many as there are training histories."""
     start, rng = load(job.start, full_precision=not settings.lora_rank), np.random.default_rng(job.seed)
@@ -48,7 +60,7 @@ def align(job: Job, brief: Brief, reward: Reward, settings: GRPOSettings) -> lis
     ours = not settings.use_vllm and os.environ.get("ACCELERATE_USE_FSDP") != "true"
     os.environ["TRL_EXPERIMENTAL_SILENCE"] = "1"
     return train(
-        (GRPOTrainer, GRPOConfig),
+        (_CPUTrainer if device() == "cpu" and processes() == 1 else GRPOTrainer, GRPOConfig),
         start,
         job,
         settings,

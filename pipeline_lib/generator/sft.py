@@ -1,23 +1,18 @@
-"""Phase 1 (§3.4): supervised fine-tuning, with loss on the question and its ending only.
-
-A prompt is about as long as a question, so several questions of a concept follow one copy of it. Each is placed and
-masked as if it stood there alone, which gives the same loss for less work.
-"""
+"""Phase 1 (§3.4): supervised fine-tuning, with loss on the question and its ending only."""
 
 from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
-import torch
 from datasets import Dataset
-from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedTokenizerBase, Trainer, set_seed
 from trl import SFTConfig, SFTTrainer
 
 from pipeline_lib.core.devices import device
 from pipeline_lib.core.messages import UserError, note
 from pipeline_lib.course.text import masked, plain
+from pipeline_lib.generator.branches import collate
 from pipeline_lib.generator.gates import Gates
 from pipeline_lib.generator.model import load
 from pipeline_lib.generator.prompts import Brief, completion
@@ -71,26 +66,6 @@ def examples(
         {"prompt": prompt, "replies": replies}
         for prompt, replies in zip(prompts["input_ids"], rows["reply"].to_list(), strict=True)
     ]
-
-
-def collate(rows: list[dict[str, Any]]) -> dict[str, torch.Tensor]:
-    """Each reply is a branch that starts with its own copy of the prompt's last token, and sees no other branch."""
-    laid = []
-    for row in rows:
-        *shared, last = row["prompt"]
-        cells = [(token, -100, place, 0) for place, token in enumerate(shared)]
-        for branch, reply in enumerate(row["replies"], 1):
-            cells.append((last, -100, len(shared), branch))
-            cells += [(token, token, place, branch) for place, token in enumerate(reply, len(shared) + 1)]
-        laid.append(torch.tensor(cells))
-    tokens, labels, places, branches = pad_sequence(laid, batch_first=True, padding_value=-100).unbind(-1)
-    visible = ((branches[:, None] == branches[..., None]) | (branches[:, None] == 0)).tril()
-    return {
-        "input_ids": tokens.clamp(min=0),
-        "labels": labels,
-        "position_ids": places.clamp(min=0),
-        "attention_mask": visible[:, None] if branches.max() > 1 else branches >= 0,
-    }
 
 
 class _CPUTrainer(SFTTrainer):

@@ -36,9 +36,19 @@ class DKTNetwork(Network):
         self.lstm = nn.LSTM(width, width, settings.layers, batch_first=True)
         self.first, self.dropout = nn.Parameter(torch.zeros(width)), Dropout(settings.dropout)
 
+    def _states(self, batch: Batch) -> Tensor:
+        lstm, (table, index) = self.lstm, self.concepts.lookup(self.answers, batch.item, batch.correct)
+        # Beyond 64 wide, the weights outgrow the cache and torch's is the quicker.
+        if not (self.training and table.is_cpu and lstm.num_layers == 1 and lstm.hidden_size in range(8, 65, 8)):
+            return lstm(functional.embedding(index, table))[0]
+        from pipeline_lib.tracers.neural.lstm import TableLSTM
+
+        projected = functional.linear(table, lstm.weight_ih_l0, lstm.bias_ih_l0 + lstm.bias_hh_l0)
+        return TableLSTM.apply(projected, lstm.weight_hh_l0, index)
+
     def forward(self, batch: Batch) -> Tensor:
-        states, _ = self.lstm(self.concepts(self.answers, batch.item, batch.correct))
-        state, output = state_before(states, self.first, batch.seen), self.concepts(self.outputs, batch.item)
+        state = state_before(self._states(batch), self.first, batch.seen)
+        output = self.concepts(self.outputs, batch.item)
         return (self.dropout(state) * output).sum(-1) + self.concepts(self.bias, batch.item)[..., 0]
 
 

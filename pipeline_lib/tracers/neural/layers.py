@@ -29,11 +29,15 @@ class Concepts(nn.Module):
     def table(self, width: int, per_answer: bool = False, scale: float = 0.1) -> nn.Parameter:
         return nn.Parameter(scale * torch.randn(self.count, width * (1 + per_answer)))
 
-    def forward(self, table: Tensor, item: Tensor, correct: Tensor | None = None) -> Tensor:
+    def lookup(self, table: Tensor, item: Tensor, correct: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The distinct embeddings, and which one each item has."""
         means = functional.embedding_bag(self.nodes, table, mode="sum", per_sample_weights=self.shares.to(table.dtype))
         if correct is None:
-            return _rows(means, self.mixture.take(item))
-        return _rows(means.view(2 * len(means), -1), 2 * self.mixture.take(item) + correct)
+            return means, self.mixture.take(item)
+        return means.view(2 * len(means), -1), 2 * self.mixture.take(item) + correct
+
+    def forward(self, table: Tensor, item: Tensor, correct: Tensor | None = None) -> Tensor:
+        return _rows(*self.lookup(table, item, correct))
 
 
 class Dropout(nn.Module):
