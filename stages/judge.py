@@ -8,7 +8,6 @@ import typer
 
 from pipeline_lib.cli.project import WORK, Project
 from pipeline_lib.core.artifacts import read_table, write_metrics
-from pipeline_lib.core.devices import device
 from pipeline_lib.core.messages import run
 from pipeline_lib.core.resuming import work_folder
 from pipeline_lib.generator.judging import answerable, nll, samples, trial
@@ -31,7 +30,7 @@ def main(name: str) -> None:
         for (module, writer), texts in drawn.items():
             modules[module][writer] = {label: fmean(answerable(judge, texts, settings.batch_size))}
         del judge  # Both may not fit in memory.
-        base = load(project.param("language_model"), device=device())
+        base = load(project.param("language_model"), placed=True)
         for (module, writer), texts in drawn.items():
             modules[module][writer]["nll"] = nll(base, texts)
     write_metrics(project.metrics / name / "judge.json", {"judge": tested, "modules": modules})

@@ -170,3 +170,13 @@ def test_sampling_goes_on_from_its_finished_batches(tmp_path, monkeypatch):
     monkeypatch.setattr(LanguageModel, "complete", lambda *given: done.append(1) or complete(*given))
     assert Writer("tiny", work=tmp_path).write(PROMPTS * 3, sampling, [0]) == unbroken
     assert len(done) == 1 and len(set(unbroken)) == 6
+
+
+def test_a_batch_too_large_for_memory_is_halved(monkeypatch):
+    def cramped(model, tokenizer, prompts, sampling):
+        if len(prompts) > 2:
+            raise torch.OutOfMemoryError
+        return [tokenizer.encode(prompt.upper()) for prompt in prompts]
+
+    monkeypatch.setattr("pipeline_lib.generator.model.decode", cramped)
+    assert load("tiny").complete([*"abcde"], None, 0) == [*"ABCDE"]

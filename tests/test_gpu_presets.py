@@ -111,6 +111,13 @@ def test_grpo_in_two_processes_shares_the_batch_and_learns_like_one(tmp_path, en
     assert len(one) == len(two) and min(gains) > 0.2 and gains[1] == pytest.approx(gains[0], abs=0.15)
 
 
+def test_the_gpu_benchmark_runs_when_shrunk(tmp_path, env):
+    run = project(tmp_path, "gpu", env)
+    for name in ("benchmarks", "data/demo-course"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    assert run("python -m benchmarks.gpu --tiny").count("a second, peak") == 4
+
+
 def test_a_checkpoint_is_found_only_by_the_same_job(tmp_path):
     def folder(settings, content):
         (tmp_path / "in" / "deep").mkdir(parents=True, exist_ok=True)

@@ -40,12 +40,13 @@ def measures(questions: pl.DataFrame) -> dict[str, dict[str, Any]]:
     figures = {}
     compared = questions.filter(~pl.col("extra").fill_null(False), pl.col("writer") != "bank")
     for (writer,), rows in compared.group_by("writer", maintain_order=True):
+        asked = pl.col("round").is_null()  # A writer that chose for itself was asked for no concept.
         found = rows.select(
             questions=pl.len(),
             alignment=pl.mean("alignment"),
-            verifier_match=(pl.col("tests") == pl.col("concept_id")).mean(),
-            auditor_match=_MATCHES.mean(),
-            auditor_match_if_passed=_MATCHES.filter(pl.col("rejected").is_null()).mean(),
+            verifier_match=(pl.col("tests") == pl.col("concept_id")).filter(asked).mean(),
+            auditor_match=_MATCHES.filter(asked).mean(),
+            auditor_match_if_passed=_MATCHES.filter(asked, pl.col("rejected").is_null()).mean(),
             novelty=pl.mean("novelty"),
         ).row(0, named=True)
         found["diversity"] = diversity(rows)

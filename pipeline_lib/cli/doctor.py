@@ -96,11 +96,11 @@ class Doctor:
             self._running(gpus)
         if self.faults:
             raise UserError("\n- ".join(["This run can't start:", *dict.fromkeys(self.faults)]))
-        note(f"Ready to run, with {len(gpus)} GPUs.")
+        note("Ready to run.")
 
     def _fits(self, what: str, needed: float, card: needs.Card, advice: str) -> None:
         if needed > card.memory:
-            sizes = f"{needed / needs.GB:.0f} GB on a GPU that has {card.memory / needs.GB:.0f}"
+            sizes = f"{needed / needs.GB:.0f} GB of GPU memory, and has {card.memory / needs.GB:.0f}"
             self.faults.append(f"{what} needs at least {sizes}. {advice}")
 
     def _room(self, what: str, needed: float, place: Path) -> None:
@@ -154,9 +154,8 @@ class Doctor:
                 if user.server:
                     Connection(user.server).ask("models")
                     continue
-                for card in gpus[:1]:
-                    self._fits(
-                        name, needs.running_memory(size, card), card, "Put it behind a `server`, or leave it out."
-                    )
+                if gpus:
+                    together = gpus[0]._replace(memory=sum(card.memory for card in gpus))
+                    self._fits(name, needs.running_memory(size, together), together, "Put it behind a `server`.")
                 downloads[name] = 2 * size if size and not _downloaded(name) else 0
         self._room("The models' downloads", sum(downloads.values()), Path(HF_HUB_CACHE))

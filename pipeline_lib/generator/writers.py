@@ -18,7 +18,7 @@ class Writer:
         """`work` keeps finished batches. It must belong to this model and one set of settings."""
         note(f"Running {name} on {server.url if server else device()}")
         self.model: Server | LanguageModel = (
-            Server(pinned(name)[0], load_tokenizer(name), server) if server else load(name, device=device())
+            Server(pinned(name)[0], load_tokenizer(name), server) if server else load(name, placed=True)
         )
         self.tokenizer, self.work = self.model.tokenizer, work
 

@@ -47,10 +47,10 @@ def _with_reasons(tracer: Tracer, responses: pl.DataFrame, served: pl.DataFrame)
     record = responses.group_by("student_id", concept_id=concept).agg(right=pl.sum("correct"), tried=pl.len())
     so_far = pl.format("{} of {} right so far", "right", "tried").fill_null("not tried yet")
     place = (
-        pl.when(pl.col("weaker") == 0)
-        .then(pl.lit("your lowest"))
-        .otherwise(pl.format("number {} from the lowest of {}", pl.col("weaker") + 1, len(tracer.candidates)))
-    )
+        pl.when(pl.col("weaker") == 0).then(pl.lit("your weakest concept"))
+        .when(pl.col("weaker") < len(tracer.candidates) / 3).then(pl.lit("one of your weakest concepts"))
+        .otherwise(pl.lit("worth checking"))
+    )  # fmt: skip
     percent = (100 * pl.col("mastery")).round().cast(pl.Int8)
     return served.join(record, on=["student_id", "concept_id"], how="left").with_columns(
         reason=pl.format("{}; estimated mastery {}%, {}", so_far, percent, place)

@@ -27,7 +27,9 @@ def from_pool(pool: pl.DataFrame) -> pl.DataFrame:
 
 
 def from_bank(bank: pl.DataFrame) -> pl.DataFrame:
-    return _best_first(bank.filter(~needs_picture(pl.col("question"))), "bank")
+    """Best first, but each wording before any comes again with other numbers."""
+    usable = _best_first(bank.filter(~needs_picture(pl.col("question"))), "bank")
+    return usable.sort(pl.int_range(pl.len()).over(masked(pl.col("question"))), maintain_order=True)
 
 
 def met(responses: pl.DataFrame, stock: pl.DataFrame) -> pl.DataFrame:
