@@ -33,8 +33,8 @@ class QuestionSource(StrEnum):
 
 
 class PolicyName(StrEnum):
-    planner = "planner"
     greedy = "greedy"
+    planner = "planner"
     weakest = "weakest"
     random = "random"
 
@@ -175,7 +175,7 @@ def practice(
     responses: Annotated[Path | None, typer.Option(help="These answers, in place of the course's.")] = None,
     rounds: Annotated[int, typer.Option("-n", min=1, help="Questions per student.")] = 5,
     source: QuestionSource = QuestionSource.generated,
-    policy: Annotated[PolicyName, typer.Option(help="How concepts are chosen.")] = PolicyName.planner,
+    policy: Annotated[PolicyName, typer.Option(help="How concepts are chosen.")] = PolicyName.greedy,
     course: Annotated[str | None, typer.Option(help="A name under `tutored`; else the first.")] = None,
     module: Annotated[str | None, typer.Option(help="One of the course's modules; else the first.")] = None,
     out: Annotated[Path | None, typer.Option(help="Write a table's file, or an .html worksheet.")] = None,

@@ -58,4 +58,4 @@ def planner(known: Knowledge, candidates: Nodes, rounds: int, rng: np.random.Gen
 
 
 POLICIES: dict[str, Policy] = {"greedy": greedy, "weakest": weakest, "random": random, "planner": planner}
-DEFAULT = "planner"
+DEFAULT = "greedy"  # The planner wins only where every answer is right; see docs/results.md.
