@@ -25,7 +25,14 @@ stages:
       - launch
       - baselines
       - judge
-      - verifier.model
+      - verifier
+      - trace
+      - tracers
+      - evaluate
+      - sample
+      - pool
+      - exam
+      - policies
       - sft.lora_rank
       - sft.effective_batch_size
       - sft.per_device_train_batch_size
@@ -475,7 +482,9 @@ stages:
       - tutored.${item.course}
       - baselines.${item.baseline}
       - sample
-      - exam
+      - exam.rounds
+      - exam.other_rounds
+      - exam.history_lengths
     outs:
       - data/${preset}/${item.course}/writers/${item.baseline}.parquet
     metrics:

@@ -5,6 +5,7 @@ Commands are whole processes, timed beside a process that only imports numpy, po
 
 import subprocess
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -66,7 +67,11 @@ def main(students: tuple[int, int, int, int] = (1, 30, 2000, 20_000)) -> None:
 
 def api(file: str) -> None:
     tutor = Tutor.from_project(answers=False)
-    calls = {"observe": partial(tutor.observe, file), "predict": tutor.predict, "mastery": tutor.mastery}
+    calls: dict[str, Callable[[], object]] = {
+        "observe": partial(tutor.observe, file),
+        "predict": tutor.predict,
+        "mastery": tutor.mastery,
+    }
     calls |= {"recommend": tutor.recommend, "practice": tutor.practice}
     print("API, ms:", *(f"{name} {1000 * seconds(call, 1):.0f};" for name, call in calls.items()), end=" ")
     question = tutor.tracer.catalogue.questions["question_id"][0]

@@ -78,6 +78,8 @@ class Tutor:
         """Take in one answer. For a generated question, give its text as `question_id`, and its `concept_id`."""
         if correct not in (0, 1) or student_id in (None, "") or question_id in (None, ""):
             raise UserError("An answer needs a student_id, a question_id, and True or False for `correct`.")
+        if not isinstance(timestamp, datetime | None):
+            raise UserError(f"Give `timestamp` as a datetime, and not as {timestamp!r}.")
         row = {"student_id": student_id, "question_id": question_id, "concept_id": concept_id}
         return self._add(pl.DataFrame([row | {"correct": int(correct), "timestamp": timestamp}]))
 

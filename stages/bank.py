@@ -5,17 +5,18 @@ import typer
 from pipeline_lib.cli.project import Project
 from pipeline_lib.concepts.bank import question_bank
 from pipeline_lib.core.artifacts import write_table
-from pipeline_lib.core.messages import UserError, run
+from pipeline_lib.core.messages import UserError, run, some
 from pipeline_lib.course.tables import Course
 
 
 def main(name: str) -> None:
     project = Project()
     concepts, questions = question_bank({title: Course.load(path) for title, path in project.modules(name).items()})
-    if questions.is_empty():
+    written = concepts.join(questions, on="concept_id")["module"]
+    if blank := [module for module in project.modules(name) if module not in written]:
         raise UserError(
-            f"The questions of {name!r} have no `text`, so there is nothing to learn question writing from. "
-            "Add that column, or take the course out of `tutored` in params.yaml. Its tracers don't need it."
+            f"In {name!r}, the questions of {some(blank)} have no `text` to learn question writing from. Add it, "
+            "choose other modules, or take the course out of `tutored` in params.yaml. Its tracers don't need it."
         )
     write_table(project.data / name / "bank" / "concepts.parquet", concepts)
     write_table(project.data / name / "bank" / "questions.parquet", questions)

@@ -1,16 +1,12 @@
 """Test the judge, have it rate each writer's questions, and measure their fluency under the base model."""
 
-from statistics import fmean
-from typing import Any
-
-import polars as pl
 import typer
 
 from pipeline_lib.cli.project import WORK, Project
 from pipeline_lib.core.artifacts import read_table, write_metrics
 from pipeline_lib.core.messages import run
 from pipeline_lib.core.resuming import work_folder
-from pipeline_lib.generator.judging import answerable, nll, samples, trial
+from pipeline_lib.generator.judging import nll, rate, samples
 from pipeline_lib.generator.model import load
 from pipeline_lib.generator.settings import JudgeSettings
 from pipeline_lib.generator.writers import Writer
@@ -20,19 +16,14 @@ def main(name: str) -> None:
     project = Project()
     settings, folder = project.settings(JudgeSettings, "judge"), project.data / name
     questions = read_table(folder / "audited.parquet")
-    served = read_table(folder / "served.parquet").filter(source="generated").with_columns(writer=pl.lit("served"))
-    drawn = samples(pl.concat([questions, served], how="diagonal"), settings.questions, project.seed)
-    modules: dict[str, Any] = {module: {} for module, _ in drawn}
+    drawn = samples(questions, read_table(folder / "served.parquet"), settings.questions, project.seed)
     with work_folder(WORK / "judge", settings, settings.model) as work:
-        judge = Writer(settings.model, settings.server, work)
-        tested = trial(judge, questions, settings, project.seed)
-        label = "answerability" if tested["reliable"] else "unreliable_yes_rate"
-        for (module, writer), texts in drawn.items():
-            modules[module][writer] = {label: fmean(answerable(judge, texts, settings.batch_size))}
-        del judge  # Both may not fit in memory.
-        base = load(project.param("language_model"), placed=True)
-        for (module, writer), texts in drawn.items():
-            modules[module][writer]["nll"] = nll(base, texts)
+        tested, rates = rate(Writer(settings.model, settings.server, work), questions, drawn, settings, project.seed)
+        base = load(project.param("language_model"), placed=True)  # Only now, as both may not fit in memory.
+        modules = {
+            module: {writer: rates[module][writer] | {"nll": nll(base, texts)} for writer, texts in writers.items()}
+            for module, writers in drawn.items()
+        }
     write_metrics(project.metrics / name / "judge.json", {"judge": tested, "modules": modules})
 
 

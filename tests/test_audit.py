@@ -19,6 +19,12 @@ def test_the_auditor_knows_concepts_but_not_by_heart(demo):
     assert (auditor.audit(noise, noise)["audited"] == noise["concept_id"]).mean() < 0.2
 
 
+def test_bare_sums_can_be_audited():
+    bank = pl.DataFrame({"concept_id": [*"aabb"], "text": ["3 + 4 = ?", "5 + 1 = ?", "3 - 1 = ?", "9 - 4 = ?"]})
+    assert auditor.classify(bank, pl.Series(["7 - 2 = ?"]))[0] == "b"
+    assert variety.novelty(pl.Series(["12 + 13 = ?"]), bank["text"])[0] == pytest.approx(0)
+
+
 def test_other_numbers_are_neither_new_nor_diverse():
     texts = pl.Series(["Ann has 3 cats and 4 dogs.", "Ann has 12 cats and 9 dogs.", "Which shape rolls best?"])
     assert variety.novelty(texts[1:], texts[:1]).to_list() == pytest.approx([0, 1])

@@ -36,9 +36,9 @@ def test_what_a_question_tests_is_what_is_practised(sitting, tracer):
     questions = pl.concat([rows.with_columns(writer=pl.lit(name)) for name, rows in parts.items()], how="diagonal")
     found = study(sitting, questions, {"same": tracer}, SETTINGS)
     scores, figures = found.scores(), found.figures
-    assert scores["kt4eqg"] == scores["served"] == scores["oracle"] == figures["oracle"]["marked_by"]["same"]
+    assert scores["kt4eqg"] == scores["gated"] == scores["oracle"] == figures["oracle"]["marked_by"]["same"]
     assert scores["initial"] < scores["stuck_oracle"] < scores["random"] < scores["oracle"] < tracer.ceiling
-    assert figures["stuck_oracle"]["top_concept_share"] == figures["served"]["generated_share"] == 1
+    assert figures["stuck_oracle"]["top_concept_share"] == figures["served"]["own_share"] == 1
     assert figures["served"]["by_auditor"]["score"] == pytest.approx(scores["stuck_oracle"])
     assert figures["held_out"]["by_auditor"]["score"] == pytest.approx(scores["oracle"])
     three = sitting.sample(3)

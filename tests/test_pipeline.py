@@ -91,8 +91,9 @@ def test_the_study_has_every_method_and_the_judge_is_not_believed(project):
         return json.loads((project.folder / f"metrics/smoke/kt2-xes3g5m/{name}.json").read_text())
 
     study = metrics("study")["Number Module"]
-    assert " ".join(study) == "initial random oracle sft kt4eqg untrained_oracle served held_out untrained"
+    assert " ".join(study) == "initial random oracle sft kt4eqg untrained_oracle gated served held_out untrained"
     assert study["untrained"]["histories"] == 2 and set(study["kt4eqg"]["marked_by"]) == {"bkt", "dkt", "dckt"}
+    assert study["gated"]["gain"]["mean"] == study["served"]["own_share"] == 0  # Noise earns nothing.
     assert not metrics("judge")["judge"]["reliable"]
     assert set(metrics("judge")["modules"]["Number Module"]["kt4eqg"]) == {"nll", "unreliable_yes_rate"}
 

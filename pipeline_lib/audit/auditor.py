@@ -1,5 +1,7 @@
 """A lexical concept classifier. It only measures: no reward, gate or choice may use it."""
 
+from collections.abc import Iterable
+
 import polars as pl
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline, make_union
@@ -14,7 +16,7 @@ def classify(training: pl.DataFrame, texts: pl.Series) -> pl.Series:
     """Each text's concept, by word and letter TF-IDF and a linear SVM fitted to `concept_id, text`."""
     if training["concept_id"].n_unique() < 2 or texts.is_empty():
         return pl.Series([training["concept_id"].first()] * len(texts), dtype=pl.String)
-    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, token_pattern=r"\b\w\w+\b|^\w$")
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, token_pattern=r"\b\w\w+\b|^\S")
     letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
     model = make_pipeline(make_union(words, letters), LinearSVC(random_state=0))
     model.fit(plain(training["text"]).to_list(), training["concept_id"].to_list())
@@ -39,3 +41,15 @@ def audit(training: pl.DataFrame, questions: pl.DataFrame) -> pl.DataFrame:
         for (number,), part in questions.group_by("fold")
     ]
     return pl.concat(parts).sort("index").drop("index", "fold")
+
+
+def beside_verifier(splits: Iterable[pl.DataFrame], concepts: pl.DataFrame) -> dict[str, dict[str, float]]:
+    """Each module's mean top-1 on the splits' `held_out` questions: of the verifier's `tests`, and of this."""
+    rows = []
+    for split in splits:
+        for (module,), bank in split.join(concepts, on="concept_id", maintain_order="left").group_by("module"):
+            if (held := bank.filter("held_out")).height:
+                found = held["tests"], classify(bank.filter(~pl.col("held_out")), held["text"])
+                rows.append((module, *((tests == held["concept_id"]).mean() for tests in found)))
+    tops = pl.DataFrame(rows, ["module", "verifier", "tfidf_svm"], orient="row")
+    return tops.group_by("module").mean().sort("module").rows_by_key("module", named=True, unique=True)

@@ -11,7 +11,7 @@ from pipeline_lib.course.text import masked
 
 def _vectors(texts: pl.Series) -> csr_matrix:
     letters = HashingVectorizer(analyzer="char", ngram_range=(5, 5), binary=True, alternate_sign=False)
-    return letters.transform(pl.select(masked(pl.lit(texts))).to_series().to_list())
+    return letters.transform(pl.select(masked(pl.lit(texts)).str.pad_end(5)).to_series().to_list())
 
 
 def novelty(texts: pl.Series, bank: pl.Series) -> pl.Series:

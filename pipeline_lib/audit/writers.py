@@ -47,7 +47,7 @@ def measures(questions: pl.DataFrame) -> dict[str, dict[str, Any]]:
             verifier_match=(pl.col("tests") == pl.col("concept_id")).filter(asked).mean(),
             auditor_match=_MATCHES.filter(asked).mean(),
             auditor_match_if_passed=_MATCHES.filter(asked, pl.col("rejected").is_null()).mean(),
-            novelty=pl.mean("novelty"),
+            novelty=pl.col("novelty").filter(pl.col("question") != "").mean(),
         ).row(0, named=True)
         found["diversity"] = diversity(rows)
         figures[writer] = {key: value for key, value in found.items() if value is not None}

@@ -19,7 +19,7 @@ from pipeline_lib.generator import settings as writing
 from pipeline_lib.generator.server import Connection
 from pipeline_lib.sources.fetch import missing_files
 from pipeline_lib.sources.formats import FORMATS, Source
-from pipeline_lib.tracers.registry import TRACERS
+from pipeline_lib.tracers.registry import tracer_kind
 from pipeline_lib.verifier.settings import VerifierSettings
 
 
@@ -84,7 +84,9 @@ class Doctor:
             *project.param("evaluate", "compared"),
             *(exam.markers if exam else ()),
         }
-        self.faults += [f"There is no tracer {name!r}." for name in sorted(named - TRACERS.keys())]
+        for name in sorted(named):
+            with self._trying():
+                project.settings(tracer_kind(name).settings_kind, "tracers", name)
         gpus = cards() if project.param("needs_gpu") or project.param("tutored") else []
         if project.param("needs_gpu") and not gpus:
             self.faults.append(
@@ -141,7 +143,12 @@ class Doctor:
         from huggingface_hub.constants import HF_HUB_CACHE
 
         project, base = self.project, self.project.param("language_model")
-        self._settings(writing.SampleSettings, "sample"), self._settings(writing.PoolSettings, "pool")
+        self._settings(writing.SampleSettings, "sample")
+        if (pool := self._settings(writing.PoolSettings, "pool")) and pool.server:
+            with self._trying():
+                Connection(pool.server)  # Its model isn't trained yet, but its key can be checked.
+            if pool.server.model and len(project.param("tutored")) > 1:
+                self.faults.append("`pool.server.model` would write for every course. Serve each under its folder.")
         if verifier := self._settings(VerifierSettings, "verifier"):
             with self._trying():
                 parameters(verifier.model, causal=False)

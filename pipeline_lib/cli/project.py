@@ -11,7 +11,19 @@ from pipeline_lib.core.settings import Settings, read_yaml
 
 PARAMS = Path("params.yaml")
 WORK = Path(".work")
-_METHODS = {"initial", "random", "oracle", "sft", "kt4eqg", "served", "held_out", "bank", "ceiling", "histories"}
+_METHODS = {
+    "initial",
+    "random",
+    "oracle",
+    "sft",
+    "kt4eqg",
+    "gated",
+    "served",
+    "held_out",
+    "bank",
+    "ceiling",
+    "histories",
+}
 S = TypeVar("S", bound=Settings)
 
 
@@ -60,6 +72,8 @@ class Project:
         named = [*outline.tutored, *outline.evaluate.courses, *outline.evaluate.ablations]
         if unknown := sorted(set(named) - outline.courses.keys()):
             raise UserError(f"`tutored` or `evaluate` in params.yaml names {some(unknown)}, which `courses` lacks.")
+        if dotted := [name for name in (*outline.courses, *outline.baselines) if "." in name]:
+            raise UserError(f"DVC can't follow a course or baseline with a dot in its name. Rename {some(dotted)}.")
         if taken := outline.baselines.keys() & _METHODS:
             raise UserError(f"The exam has its own method called {some(taken)}. Give that baseline another name.")
         self.seed, self.report = outline.seed, root / "data" / f"{outline.preset}.html"

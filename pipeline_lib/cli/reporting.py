@@ -6,6 +6,7 @@ import polars as pl
 
 from pipeline_lib.cli.evaluated import evaluated
 from pipeline_lib.cli.project import Project
+from pipeline_lib.concepts.modules import WHOLE
 from pipeline_lib.core.artifacts import read_json, read_table
 from pipeline_lib.course.tables import Course
 from pipeline_lib.report import figures, study
@@ -67,7 +68,7 @@ def report(project: Project) -> str:
         tutored, policies = course in project.param("tutored"), read_json(project.metrics / course / "policies.json")
         for module, path in project.modules(course).items():
             tables, tracer = Course.load(path), load_tracer(project.modules(course, "tracers")[module])
-            title = course + f", {module}" * (module != "all") + " (simulated students)" * tables.synthetic
+            title = course + f", {module}" * (module != WHOLE) + " (simulated students)" * tables.synthetic
             dckt = tracer if name == "dckt" else None
             if tutored:
                 questions.append(_questions(project, course, module, title))

@@ -5,6 +5,7 @@ from hashlib import blake2b
 
 import polars as pl
 
+from pipeline_lib.core.messages import UserError
 from pipeline_lib.course.tables import FOLDS
 from pipeline_lib.course.text import masked
 
@@ -43,3 +44,12 @@ def truncated_histories(responses: pl.DataFrame, lengths: Sequence[int]) -> pl.D
         )
         for n in sorted(set(lengths))
     )
+
+
+def exam_histories(test_responses: pl.DataFrame, lengths: Sequence[int]) -> pl.DataFrame:
+    if (histories := truncated_histories(test_responses, lengths)).is_empty():
+        raise UserError(
+            f"No test student has {min(lengths)} answers in this module. "
+            "Lower `exam.history_lengths`, or choose a larger module."
+        )
+    return histories

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+NUMBER_WORD = r"\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty)\b|[二两三四五六七八九十]+"
 _THING = r"(figure|diagram|picture|image|illustration|chart|graph|drawing)s?"
 _PICTURE = "|".join(
     [
@@ -11,6 +12,7 @@ _PICTURE = "|".join(
         r"\b(table|map|grid|shape|pattern|number line)s? (below|above)\b",
         r"\b(following|in the) (map|grid)\b",
         r"\b(below|above)\W*$",
+        r"\bshaded\b|\b(table|shape|map|grid) on the (left|right)\b|\b(following|in the) table\b[^|\n]*$",
         r"image_\d|<img|!\[",
         r"[如下上右左看]图|图中",
     ]
@@ -20,6 +22,12 @@ _PICTURE = "|".join(
 def masked(text: pl.Expr) -> pl.Expr:
     """Equal for two questions that differ only in their numbers, case, spacing or punctuation."""
     return text.str.to_lowercase().str.replace_all(r"\d+([.,]\d+)*", "0").str.replace_all(r"[\s$.,?!:;]+", "")
+
+
+def wording(text: pl.Expr) -> pl.Expr:
+    """The same, and also blind to signs, fractions, quotes, full-width forms and numbers in words."""
+    number = rf"{NUMBER_WORD}|\bone\b|\\d?frac\{{\d+\}}\{{\d+\}}|\d+/\d+|(?:^|[ ($])-\d+"
+    return masked(text.str.normalize("NFKC").str.replace_all(f"(?i){number}", "0").str.replace_all("[。、'\"‘’“”]", ""))
 
 
 def needs_picture(text: pl.Expr) -> pl.Expr:

@@ -9,9 +9,8 @@ import numpy as np
 import polars as pl
 from pydantic import Field, PositiveInt
 
-from pipeline_lib.core.messages import UserError
 from pipeline_lib.core.settings import Settings
-from pipeline_lib.course.splits import digests, truncated_histories
+from pipeline_lib.course.splits import digests, exam_histories
 from pipeline_lib.tracers.log import Floats
 from pipeline_lib.tracers.protocol import Knowledge, Nodes, Tracer
 
@@ -44,12 +43,7 @@ class Sitting:
 
     @classmethod
     def of(cls, tracer: Tracer, responses: pl.DataFrame, settings: ExamSettings, seed: int) -> Self:
-        histories = truncated_histories(responses, settings.history_lengths)
-        if histories.is_empty():
-            raise UserError(
-                f"No test student has {min(settings.history_lengths)} answers in this module. "
-                "Lower `exam.history_lengths`, or choose a larger module."
-            )
+        histories = exam_histories(responses, settings.history_lengths)
         return cls(tracer, histories, np.random.default_rng(seed).choice(tracer.candidates, settings.questions), seed)
 
     @cached_property

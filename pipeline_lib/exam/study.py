@@ -1,7 +1,7 @@
 """The paper's study on one module: Tables 1 and 5, Figures 2 and 3 and §4.6, and the same with the auditor deciding."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -21,12 +21,12 @@ class Study(NamedTuple):
     served: pl.DataFrame
 
     def scores(self) -> dict[str, float]:
-        """Of the methods that every history followed for every round."""
+        """Of the methods that every history followed for every round, but not `served`, which the bank props up."""
         whole = self.figures["oracle"]
         return {
             name: found["score"]
             for name, found in self.figures.items()
-            if name == "initial" or (found["histories"], found["rounds"]) == (whole["histories"], whole["rounds"])
+            if name != "served" and found["histories"] == whole["histories"] and found["rounds"] in (0, whole["rounds"])
         }
 
 
@@ -34,10 +34,11 @@ def _writers(sitting: Sitting, questions: pl.DataFrame, decider: str) -> dict[st
     tracer, questions = sitting.tracer, questions.with_columns(practised=decider)
     real = questions.filter(pl.col("question_id").is_not_null())
     seen = met(sitting.histories, real)
-    bank = from_bank(real)
+    bank, generated = from_bank(real), from_pool(questions.filter(writer="kt4eqg"))
     pools = questions.filter(pl.col("extra").not_()).partition_by("writer", as_dict=True)
     stocks = {
-        "served": pl.concat([from_pool(questions.filter(writer="kt4eqg")), bank]),
+        "gated": generated,
+        "served": pl.concat([generated, bank]),
         # In no order of the verifier's, so that they stand for real questions as they come.
         "held_out": bank.sort(pl.col("writer") != "held_out", "question_id"),
     }
@@ -47,6 +48,13 @@ def _writers(sitting: Sitting, questions: pl.DataFrame, decider: str) -> dict[st
 
 def _share(part: float, whole: float) -> dict[str, float]:
     return {"share": part / whole} if whole > 0 else {}
+
+
+def _make_up(method: str, dealt: pl.DataFrame) -> dict[str, Any]:
+    """How much of what was dealt is the method's own and not a fallback, and how much of that is on its concept."""
+    own = dealt.filter(writer="held_out" if method == "held_out" else "kt4eqg")
+    match = {"auditor_match": (own["audited"] == own["concept_id"]).mean()} if own.height else {}
+    return {"own_share": own.height / max(dealt.height, 1)} | match
 
 
 def study(sitting: Sitting, questions: pl.DataFrame, markers: Mapping[str, Tracer], settings: ExamSettings) -> Study:
@@ -86,18 +94,13 @@ def study(sitting: Sitting, questions: pl.DataFrame, markers: Mapping[str, Trace
             "gain": sitting.interval(gain) | _share(gain.mean(), gains["held_out"].mean()),
             "minus_held_out": sitting.interval(gain - gains["held_out"]),
         }
-    assert isinstance(writers["served"], Served) and isinstance(audited["served"], Served)
-    served = writers["served"].questions(k)
-    for found, table in (
-        (figures["served"], served),
-        (figures["served"]["by_auditor"], audited["served"].questions(k)),
-    ):
-        found["generated_share"] = (table["source"] == "generated").mean() or 0.0
-    if (generated := served.filter(source="generated")).height:
-        figures["served"]["auditor_match"] = (generated["audited"] == generated["concept_id"]).mean()
+    dealt = {name: method.questions(k) for name, method in writers.items() if isinstance(method, Served)}
+    for name, table in dealt.items():
+        figures[name] |= _make_up(name, table)
+        figures[name]["by_auditor"] |= _make_up(name, cast(Served, audited[name]).questions(k))
     marked = {title: sitting.marks(none, marker).mean() for title, marker in markers.items()}
     start = {"histories": len(initial), "rounds": 0, "score": initial.mean(), "marked_by": marked}
-    return Study({"initial": start} | figures, curves, served)
+    return Study({"initial": start} | figures, curves, dealt["served"])
 
 
 def ranks(sitting: Sitting) -> pl.DataFrame:

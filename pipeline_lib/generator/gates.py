@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from pipeline_lib.course.text import masked, needs_picture
+from pipeline_lib.course.text import NUMBER_WORD, masked, needs_picture, wording
 
 Verify = Callable[[Sequence[str], Sequence[str]], pl.DataFrame]
 """From questions and the concept ids they are meant for, to `alignment` and the concept each `tests`."""
@@ -14,14 +14,19 @@ _ASKS = (
     r"(?i)[?？]|_{2}|[(（]\s*[)）]|求|计算|多少"
     r"|\b(calculate|compute|determine|evaluate|explain|fill in|find|list|simplify|solve|work out|write)\b"
 )
-_NUMBER = r"(?i)\d|\b(two|three|four|five|six|seven|eight|nine|ten|twice|half)\b|[二两三四五六七八九十]"
+_NUMBER = rf"(?i)\d|{NUMBER_WORD}|\b(twice|half)\b"
 
 
 def _garbled(text: pl.Expr) -> pl.Expr:
     """It has an unclosed formula or a broken character, or says something twice, as a model does when it loops."""
     sentences = text.str.extract_all(r"[^.?!。？！]{20,}").list.eval(pl.element().str.strip_chars())
     unclosed = text.str.count_matches("$$", literal=True) % 2 == 1
-    return unclosed | text.str.contains("\ufffd") | (sentences.list.n_unique() < sentences.list.len())
+    # An unescaped \frac or \times is read by JSON as a control character.
+    return (
+        unclosed
+        | text.str.contains(r"[\x{fffd}\x08\x0c]|[\t\r][a-z]")
+        | (sentences.list.n_unique() < sentences.list.len())
+    )
 
 
 class Gates:
@@ -32,12 +37,13 @@ class Gates:
         self.names = concepts.select("concept_id", "name")
         known = self._traits(bank.select("concept_id", question="text"))
         self.norms = known.group_by("concept_id").agg(pl.mean("asks", "counts", "names").name.prefix("bank_"))
-        self.bank = known["masked"].implode()
+        self.bank = known["wording"].implode()
 
     def _traits(self, rows: pl.DataFrame) -> pl.DataFrame:
         question = pl.col("question")
         return rows.join(self.names, on="concept_id", maintain_order="left").with_columns(
             masked=masked(question),
+            wording=wording(question),
             asks=question.str.contains(_ASKS),
             counts=question.str.contains(_NUMBER),
             names=masked(question).str.contains(masked(pl.col("name")), literal=True),
@@ -54,7 +60,7 @@ class Gates:
             .when(needs_picture(c.question)).then(pl.lit("picture"))
             .when((~c.asks & (c.bank_asks.fill_null(1) >= 0.5)) | (~c.counts & (c.bank_counts >= 0.9)))
             .then(pl.lit("incomplete"))
-            .when(c.masked.is_in(self.bank)).then(pl.lit("copy"))
+            .when(c.wording.is_in(self.bank)).then(pl.lit("copy"))
         )  # fmt: skip
         return traits.select(rejected=fault).to_series()
 
@@ -75,9 +81,9 @@ def rewards(examined: pl.DataFrame) -> list[float]:
 
 def without_repeats(pool: pl.DataFrame, bank_texts: pl.Series) -> pl.DataFrame:
     """Also reject copies of any bank question, held out or not, and all but the first of questions that are alike."""
-    text, passed = masked(pl.col("question")), pl.col("rejected").is_null()
+    text, passed = wording(pl.col("question")), pl.col("rejected").is_null()
     fault = (
-        pl.when(text.is_in(pl.select(masked(pl.lit(bank_texts))).to_series().implode())).then(pl.lit("copy"))
+        pl.when(text.is_in(pl.select(wording(pl.lit(bank_texts))).to_series().implode())).then(pl.lit("copy"))
         .when(~pl.struct(text, passed).is_first_distinct()).then(pl.lit("repeat"))
     )  # fmt: skip
     return pool.with_columns(pl.col("rejected").fill_null(fault))

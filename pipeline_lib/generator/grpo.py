@@ -12,7 +12,7 @@ from trl import GRPOConfig, GRPOTrainer
 
 from pipeline_lib.core.devices import device, processes
 from pipeline_lib.generator.branches import log_probabilities
-from pipeline_lib.generator.decoding import decode
+from pipeline_lib.generator.decoding import TOP_K, decode
 from pipeline_lib.generator.model import load
 from pipeline_lib.generator.prompts import Brief
 from pipeline_lib.generator.settings import GRPOSettings, Sampling, TrainingSettings
@@ -56,6 +56,9 @@ def align(job: Job, brief: Brief, reward: Reward, settings: GRPOSettings) -> lis
 
     config = settings.model_dump(exclude=set(TrainingSettings.model_fields))
     config |= {"max_steps": steps, "shuffle_dataset": False, "loss_type": "grpo", "lr_scheduler_type": "constant"}
+    config["top_k"] = TOP_K
+    if not settings.lora_rank:  # Under FSDP, each process would spread its own reference model over every card.
+        config["model_init_kwargs"] = {"device_map": None}
     # With sharded weights every process must take every step, which TRL's own sampling sees to.
     ours = not settings.use_vllm and os.environ.get("ACCELERATE_USE_FSDP") != "true"
     os.environ["TRL_EXPERIMENTAL_SILENCE"] = "1"

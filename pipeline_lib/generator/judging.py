@@ -15,6 +15,8 @@ from pipeline_lib.generator.prompts import chat, quoted
 from pipeline_lib.generator.settings import JudgeSettings, Sampling
 from pipeline_lib.generator.writers import Writer
 
+Samples = dict[str, dict[str, list[str]]]
+"""Questions by module and writer."""
 _SYSTEM = "Does this question give every fact needed to answer it? No picture comes with it. Reply Yes or No."
 _LEAST_GAP = 0.25
 
@@ -54,13 +56,26 @@ def trial(judge: Writer, questions: pl.DataFrame, settings: JudgeSettings, seed:
     return reliability(*(answerable(judge, [pair[side] for pair in pairs], settings.batch_size) for side in (0, 1)))
 
 
-def samples(questions: pl.DataFrame, size: int, seed: int) -> dict[tuple[str, str], list[str]]:
-    """Up to `size` random questions of each module and writer."""
-    rows = questions.filter(
-        pl.col("writer") != "bank", (pl.col("writer") == "served") | pl.col("extra").ne_missing(True)
-    )
-    groups = rows.group_by("module", "writer", maintain_order=True)
-    return {(key[0], key[1]): plain(group["question"]).shuffle(seed)[:size].to_list() for key, group in groups}
+def samples(questions: pl.DataFrame, served: pl.DataFrame, size: int, seed: int) -> Samples:
+    """Up to `size` random questions of each writer, and of the generated ones that were served."""
+    written = questions.filter(pl.col("writer") != "bank", pl.col("extra").ne_missing(True))
+    rows = pl.concat([written, served.filter(source="generated").with_columns(writer=pl.lit("served"))], how="diagonal")
+    drawn: Samples = {}
+    for (module, writer), group in rows.group_by("module", "writer", maintain_order=True):
+        drawn.setdefault(module, {})[writer] = plain(group["question"]).shuffle(seed)[:size].to_list()
+    return drawn
+
+
+def rate(
+    judge: Writer, questions: pl.DataFrame, drawn: Samples, settings: JudgeSettings, seed: int
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The judge's trial, and its share of yeses for each module and writer, under a name that the trial decides."""
+    tested = trial(judge, questions, settings, seed)
+    label, size = "answerability" if tested["reliable"] else "unreliable_yes_rate", settings.batch_size
+    return tested, {
+        module: {writer: {label: fmean(answerable(judge, texts, size))} for writer, texts in writers.items()}
+        for module, writers in drawn.items()
+    }
 
 
 @torch.no_grad()

@@ -73,25 +73,27 @@ def train(
     trainer_kind, config_kind = kinds
     rank = settings.lora_rank
     disable_progress_bars()
+    configured = config_kind(
+        output_dir=job.work,
+        seed=job.seed,
+        learning_rate=settings.learning_rate,
+        bf16=use_bf16(),
+        use_cpu=device() == "cpu",
+        activation_checkpointing=device() != "cpu",
+        ddp_find_unused_parameters=False,
+        save_steps=settings.save_steps,
+        save_total_limit=2,
+        logging_steps=1,
+        report_to="none",
+        disable_tqdm=True,
+        **settings.batching(processes()),
+        **config,
+    )
+    configured._n_gpu = min(configured.n_gpu, 1)  # A lone process would take every card, in a way that TRL refuses.
     trainer = trainer_kind(
         model=start.model,
         processing_class=start.tokenizer,
-        args=config_kind(
-            output_dir=job.work,
-            seed=job.seed,
-            learning_rate=settings.learning_rate,
-            bf16=use_bf16(),
-            use_cpu=device() == "cpu",
-            activation_checkpointing=device() != "cpu",
-            ddp_find_unused_parameters=False,
-            save_steps=settings.save_steps,
-            save_total_limit=2,
-            logging_steps=1,
-            report_to="none",
-            disable_tqdm=True,
-            **settings.batching(processes()),
-            **config,
-        ),
+        args=configured,
         peft_config=rank and LoraConfig(r=rank, lora_alpha=rank, target_modules="all-linear", task_type="CAUSAL_LM"),
         callbacks=[_Watcher(curve_keys)],
         **arguments,

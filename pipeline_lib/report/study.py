@@ -11,7 +11,8 @@ Figures = dict[str, Any]
 _PHASES = {"untrained_oracle": "Backbone", "sft": "After SFT", "kt4eqg": "After GRPO"}
 _METHODS = (
     "The oracle takes the concept of highest education value. kt4eqg, sft and each …_oracle write for that concept; "
-    "served and held_out hand out gated or real questions for it. Intervals are 95%, over students."
+    "gated hands out the samples that passed the gates; served falls back on the bank, and held_out starts with real "
+    "questions that nothing was trained on. Own is the share that is no fallback. Intervals are 95%, over students."
 )
 
 
@@ -26,10 +27,11 @@ def exam_tables(module: str, study: Figures, judged: Figures) -> list[Table]:
         Table(
             "Exam score (Table 1)",
             f"{_METHODS} The paper's figures are for its own students and Qwen3-8B.",
-            ("Method", "Histories", "Rounds", "Score", "Gain", "Of the oracle's", "Minus kt4eqg", "Answerable",
+            ("Method", "Histories", "Rounds", "Own", "Score", "Gain", "Of the oracle's", "Minus kt4eqg", "Answerable",
              f"Paper: {reference}", "Top concept (§4.6)", "Paper"),
             [
-                (name, str(found["histories"]), str(found["rounds"]), cell(found, "score"),
+                (name, str(found["histories"]), str(found["rounds"]),
+                 cell(found, "own_share", form=".0%"), cell(found, "score"),
                  cell(found, "gain", form=".3f"), cell(found, "gain", "share", form=".0%"),
                  cell(found, "minus_kt4eqg", form=".3f"), _answerability(judged.get(name)), cell(published, name),
                  cell(found, "top_concept_share", form=".1%"), cell(CONCENTRATION, name, form=".1%"))
@@ -39,10 +41,10 @@ def exam_tables(module: str, study: Figures, judged: Figures) -> list[Table]:
         Table(
             "With the auditor deciding what was practised",
             "The auditor is a lexical classifier that no reward, gate or choice uses.",
-            ("Method", "Score", "Of real questions' gain", "Minus real questions", "Generated"),
+            ("Method", "Score", "Of real questions' gain", "Minus real questions", "Own"),
             [
                 (name, cell(audited, "score"), cell(audited, "gain", "share", form=".0%"),
-                 cell(audited, "minus_held_out", form=".3f"), cell(audited, "generated_share", form=".0%"))
+                 cell(audited, "minus_held_out", form=".3f"), cell(audited, "own_share", form=".0%"))
                 for name, found in study.items()
                 if (audited := found.get("by_auditor"))
             ],
@@ -65,8 +67,8 @@ def writer_table(audit: Figures, study: Figures, judged: Figures, judge: Figures
         f"{cell(judge, 'yes_on_damaged', form='.0%')} of the same with a fact removed, so it is "
         f"{'' if judge['reliable'] else 'not '}reliable. By the auditor, GRPO changes the share on concept by "
         f"{cell(audit, 'grpo_minus_sft', form='.2f')}, and {cell(study, 'served', 'auditor_match', form='.0%')} of the "
-        f"generated questions served are on concept. {cell(study, 'served', 'generated_share', form='.0%')} of all "
-        "those served are generated."
+        f"generated questions served are on concept, against {cell(study, 'held_out', 'auditor_match', form='.0%')} of "
+        "real held-out ones served in the same way."
     )
     return Table(
         "The writers' samples, before the gates (Table 2)",

@@ -14,3 +14,8 @@ class VerifierSettings(Settings):
     encoder_learning_rate: PositiveFloat
     trained_layers: NonNegativeInt
     temperature: PositiveFloat
+
+
+class Comparison(Settings):
+    modules: list[str] | PositiveInt | None
+    splits: PositiveInt
