@@ -130,9 +130,10 @@ class Tutor:
         served = practice(self.tracer, answers, stock, self._served, POLICIES[policy], n)
         self._served = pl.concat([self._served, served.select("student_id", "question")])
         if source == "generated":
-            note("Generated questions are model-written and have no answers. Read them before you hand them out.")
+            if "generated" in served["source"]:
+                note("Generated questions are model-written and have no answers. Read them before you hand them out.")
             if from_bank := (served["source"] == "bank").sum():
-                note(f"{from_bank} questions come from the bank, as no generated one was left for their concept.")
+                note(f"{from_bank} questions come from the bank, as the pool has none left for their concept.")
         if short := answers["student_id"].n_unique() * n - served.height:
             note(f"{short} places are empty, as those students have met every question there is.")
         return served.select(*COLUMNS, *["reason"] * reasons)

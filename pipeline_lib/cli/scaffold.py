@@ -89,5 +89,6 @@ def init(folder: Path, course: Path | None, preset: str, audience: str) -> None:
             _run("git", "init")
             _run(sys.executable, "-m", "dvc", "init")
             Path(".dvc/config").write_text("[core]\n    analytics = false\n    check_update = false\n")
+            _run("git", "add", "--all")
         for made in list(draft.iterdir()):  # Into the folder and not over it, as a shell may stand in it.
             made.rename(folder / made.name)

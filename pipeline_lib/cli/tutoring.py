@@ -40,6 +40,5 @@ class Tutored:
         folder = self.project.data / self.course
         bank = from_bank(read_table(made(folder / "judged_bank.parquet")).rename({"text": "question"}))
         if not (folder / "pool.parquet").exists():
-            note("No questions have been generated yet. Run `dvc repro` for those.")
             return bank
         return pl.concat([from_pool(read_table(folder / "pool.parquet")), bank], how="diagonal")
