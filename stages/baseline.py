@@ -23,7 +23,7 @@ def main(name: str, baseline: str) -> None:
     course, settings = Writing(project, name), project.settings(BaselineSettings, "baselines", baseline)
     exam, tracers = project.settings(ExamSettings, "exam"), project.modules(name, "tracers")
     with sampler(project, course, settings.model or project.param("language_model"), settings.server) as writer:
-        parts = [writer.pool(course.questions["text"])]
+        parts = [writer.pool(course.questions)]
         for title, path in project.modules(name).items() if settings.choosing_histories != 0 else ():
             sitting = Sitting.of(load_tracer(tracers[title]), Course.load(path).test.responses, exam, project.seed)
             rounds = settings.choosing_rounds or max(exam.all_rounds)

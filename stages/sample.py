@@ -17,7 +17,7 @@ def main(name: str, sft: bool = False) -> None:
     model, server = ("sft", None) if sft else ("grpo", settings.server)
     with sampler(project, course, str(course.folder / model), server) as writer:
         more = () if sft else (settings.wanted_per_concept, settings.most_per_concept)
-        pool = writer.pool(course.questions["text"], *more)
+        pool = writer.pool(course.questions, *more)
         write_table(course.folder / ("writers/sft.parquet" if sft else "pool.parquet"), pool)
     write_metrics(project.metrics / name / ("pool_sft.json" if sft else "pool.json"), summary(pool))
 

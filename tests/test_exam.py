@@ -25,7 +25,7 @@ def test_what_a_question_tests_is_what_is_practised(sitting, tracer):
     stuck, each = pl.lit(ids[3]), pl.DataFrame({"concept_id": pl.concat([ids] * 8)}).with_columns(alignment=0.9)
     each = each.with_columns(pl.col("concept_id").alias(column) for column in ("tests", "audited"))
     letters = pl.Series([chr(0x4E00 + row) for row in range(len(each))])
-    sample = each.with_columns(question=letters, extra=False, rejected=pl.lit(None, pl.String))
+    sample = each.with_columns(question=letters, extra=False, led=False, rejected=pl.lit(None, pl.String))
     own = own_choice(sitting.sample(3), lambda mastery, _: each[:3].with_columns(tests=ids[mastery.argmin(axis=1)]), 2)
     parts = {
         "kt4eqg": sample.with_columns(audited=stuck),  # It has only pleased the verifier.

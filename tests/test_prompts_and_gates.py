@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -108,21 +109,36 @@ def test_gates_and_rewards(written, concept, rejected):
     assert gates.rewards(examined) == [0.9 if rejected in (None, "off_concept") else 0]
 
 
-def test_a_pool_grows_only_where_too_few_have_passed():
-    replies = iter(["Add 1 to 2?", "Add 3 to 4?", "odd or not?", "Say it is odd", "Sum 1 and 2?", "Count to 5?"])
-
-    class Scripted:
-        tokenizer = TOKENIZER
-
-        def write(self, asked, *_):
-            return [next(replies, "Add 9 to 9?") + '"}' for _ in asked]
-
+def scripted_pool(replies, bank, **limits):
+    replies = iter(replies)
+    writer = SimpleNamespace(tokenizer=TOKENIZER, write=lambda asked, *_: [next(replies) + '"}' for _ in asked])
     sampling = SampleSettings(per_concept=2, batch_size=8, max_new_tokens=9, temperature=1, top_p=1)
-    sampler = Sampler(Scripted(), prompts.Brief(CONCEPTS, "x", SHORT), gates.Gates(CONCEPTS, BANK), verify, sampling, 0)
-    pool = sampler.pool(pl.Series(["Sum 5 and 6?", "Count to 9?"]), wanted=2, most=5)
-    assert "".join(pool["concept_id"]) == "aabbaaa"
+    sampler = Sampler(writer, prompts.Brief(CONCEPTS, "x", SHORT), gates.Gates(CONCEPTS, BANK), verify, sampling, 0)
+    return sampler.pool(pl.DataFrame(bank, ["concept_id", "text", "held_out"], orient="row"), **limits)
+
+
+def test_a_pool_grows_only_where_too_few_have_passed():
+    replies = [
+        "Add 1 to 2?",
+        "Add 3 to 4?",
+        "odd or not?",
+        "Say it is odd",
+        "Sum 1 and 2?",
+        "Count to 5?",
+        "Add 9 to 9?",
+    ]
+    pool = scripted_pool(replies, [("a", "Sum 5 and 6?", False), ("a", "Count to 9?", True)], wanted=2, most=5)
+    assert "".join(pool["concept_id"]) == "aabbaaa" and not pool["led"].any()
     assert pool["rejected"].to_list() == [None, "repeat", None, None, "copy", "copy", "repeat"]
     assert (summary(pool)["passed"], summary(pool)["rejected"]["copy"]) == (0.75, 2)
+
+
+def test_a_missed_concept_is_led_by_its_training_questions_alone():
+    bank = [
+        ("b", f"{start} numbers {'and so on ' * 7}", held) for start, held in [('Two "odd"', False), ("Secret", True)]
+    ]
+    pool = scripted_pool(["Add 1 to 2?"] * 4 + [" sum to?", " make?"], bank, wanted=1, most=4)
+    assert pool.filter("led")["question"].to_list() == ['Two "odd" sum to?', 'Two "odd" make?']
 
 
 def test_only_a_short_closed_reply_names_a_group(monkeypatch):

@@ -24,7 +24,7 @@ def gather(
         parts.append(rows.with_columns(writer=label))
     real = pl.when("held_out").then(pl.lit("held_out")).otherwise(pl.lit("bank"))
     parts.append(bank.select("question_id", "concept_id", "answer", "alignment", "tests", question="text", writer=real))
-    parts.append(pl.DataFrame(schema={"history": pl.String, "round": pl.Int32}))
+    parts.append(pl.DataFrame(schema={"history": pl.String, "round": pl.Int32, "led": pl.Boolean}))
     modules = concepts.select("concept_id", "module")
     everything = pl.concat(parts, how="diagonal").join(modules, on="concept_id", maintain_order="left")
     training = bank.filter(~pl.col("held_out")).join(modules, on="concept_id", maintain_order="left")

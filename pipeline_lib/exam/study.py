@@ -53,8 +53,10 @@ def _share(part: float, whole: float) -> dict[str, float]:
 def _make_up(method: str, dealt: pl.DataFrame) -> dict[str, Any]:
     """How much of what was dealt is the method's own and not a fallback, and how much of that is on its concept."""
     own = dealt.filter(writer="held_out" if method == "held_out" else "kt4eqg")
-    match = {"auditor_match": (own["audited"] == own["concept_id"]).mean()} if own.height else {}
-    return {"own_share": own.height / max(dealt.height, 1)} | match
+    shares = own.select(
+        auditor_match=pl.col("audited") == pl.col("concept_id"), led_share=pl.col("led").fill_null(False)
+    )
+    return {"own_share": own.height / max(dealt.height, 1)} | (shares.mean().row(0, named=True) if own.height else {})
 
 
 def study(sitting: Sitting, questions: pl.DataFrame, markers: Mapping[str, Tracer], settings: ExamSettings) -> Study:

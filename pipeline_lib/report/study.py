@@ -68,7 +68,8 @@ def writer_table(audit: Figures, study: Figures, judged: Figures, judge: Figures
         f"{'' if judge['reliable'] else 'not '}reliable. By the auditor, GRPO changes the share on concept by "
         f"{cell(audit, 'grpo_minus_sft', form='.2f')}, and {cell(study, 'served', 'auditor_match', form='.0%')} of the "
         f"generated questions served are on concept, against {cell(study, 'held_out', 'auditor_match', form='.0%')} of "
-        "real held-out ones served in the same way."
+        f"real held-out ones served in the same way. {cell(study, 'served', 'led_share', form='.0%')} of the generated "
+        "ones were given their opening words from the bank."
     )
     return Table(
         "The writers' samples, before the gates (Table 2)",
