@@ -56,7 +56,7 @@ grpo:
   entropy_coef: 0.0
 
 sample: {per_concept: 8, max_new_tokens: 96}
-pool: {wanted_per_concept: 4, most_per_concept: 24}
+pool: {wanted_per_concept: 4, most_per_concept: 32}
 
 baselines:
   untrained: {choosing_histories: 3, choosing_rounds: 10}

@@ -95,6 +95,8 @@ def test_use_keeps_hand_edits_unless_forced(kt4eqg, tmp_path, monkeypatch):
     params = tmp_path / "params.yaml"
     kt4eqg("use", "cpu")
     assert read_yaml(params)["grpo"] == resolve("demo")["grpo"] | read_yaml(ROOT / "presets/cpu.yaml")["grpo"]
+    (tmp_path / "presets/cpu.yaml").write_text("seed: 7")
+    kt4eqg("use", "cpu")  # Editing a preset is no edit to lose.
     kt4eqg("use", "smoke")
     params.write_text(params.read_text().replace("beta: 0.3", "beta: 0.1"))
     assert "'grpo'" in kt4eqg("use", "demo", fails=True) and "beta: 0.1" in params.read_text()

@@ -6,12 +6,13 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from pipeline_lib.cli.project import PARAMS
+from pipeline_lib.cli.project import PARAMS, WORK
 from pipeline_lib.core.artifacts import atomic
 from pipeline_lib.core.messages import UserError, some
 from pipeline_lib.core.settings import read_yaml
 
 PRESETS = Path("presets")
+_WRITTEN = WORK / "params.yaml"
 YEARS = (2009, 2012, 2015, 2017)
 _REPLACED_WHOLE = ("courses", "tutored", "compared", "ablations", "compare_verifier", "baselines")
 
@@ -58,7 +59,8 @@ def write(path: Path, params: Any) -> None:
 
 def use(name: str, force: bool, assistments: Sequence[int] = ()) -> None:
     params = resolve(name, assistments)
-    if PARAMS.exists() and not force:
+    # With a record of what was last written, an edit to a preset isn't taken for one to params.yaml.
+    if PARAMS.exists() and not force and not (_WRITTEN.exists() and read_yaml(_WRITTEN) == read_yaml(PARAMS)):
         current = read_yaml(PARAMS)
         preset = current.get("preset")
         clean = resolve(preset, current.get("assistments", ())) if (PRESETS / f"{preset}.yaml").exists() else {}
@@ -68,3 +70,4 @@ def use(name: str, force: bool, assistments: Sequence[int] = ()) -> None:
                 "presets/NAME.yaml, or pass --force to discard them."
             )
     write(PARAMS, params)
+    write(_WRITTEN, params)
