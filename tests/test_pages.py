@@ -77,7 +77,7 @@ def test_the_report_shows_everything_and_names_stay_text(project, browse):
     sources = page.evaluate("[...document.images].map(image => image.naturalWidth > 0 && image.src)")
     assert len(sources) == 8 and all(sources)
     pictures = [ElementTree.fromstring(base64.b64decode(source.partition(",")[2])) for source in sources]
-    assert sum(AWKWARD in "".join(picture.itertext()) for picture in pictures) == 4
+    assert sum(AWKWARD[:10] in "".join(picture.itertext()) for picture in pictures) == 4
 
 
 def test_the_worksheet_has_a_page_a_student_and_the_answers_apart(project, browse):

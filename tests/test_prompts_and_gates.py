@@ -89,6 +89,8 @@ def test_only_bare_numbers_lose_their_dollars():
         ('What is $$3 + 4?"}', "a", "malformed"),
         ('Ann has 3 cats in her home. Ann has 3 cats in her home. How many?"}', "a", "malformed"),
         ('"}', "a", "malformed"),
+        ('Add 1 to 2?\\nA. 3\\nB. 3"}', "a", "malformed"),
+        ('Add 1 to 2?\\nA. 3\\nB. 4"}', "a", None),
         ('What is $$3 \\times 4$$?"}', "a", "malformed"),
         ('In the table, which of 3 days is best?"}', "a", "picture"),
         ('What is -3 + 1/2?"}', "a", "copy"),

@@ -17,16 +17,16 @@ _ASKS = (
 _NUMBER = rf"(?i)\d|{NUMBER_WORD}|\b(twice|half)\b"
 
 
+def _twice(parts: pl.Expr) -> pl.Expr:
+    return parts.list.eval(pl.element().str.replace(r"^\s*([A-H][.)])?\s*", "").is_duplicated()).list.any()
+
+
 def _garbled(text: pl.Expr) -> pl.Expr:
-    """It has an unclosed formula or a broken character, or says something twice, as a model does when it loops."""
-    sentences = text.str.extract_all(r"[^.?!。？！]{20,}").list.eval(pl.element().str.strip_chars())
+    """It has an unclosed formula or a broken character, or a sentence or an option twice, as when a model loops."""
     unclosed = text.str.count_matches("$$", literal=True) % 2 == 1
-    # An unescaped \frac or \times is read by JSON as a control character.
-    return (
-        unclosed
-        | text.str.contains(r"[\x{fffd}\x08\x0c]|[\t\r][a-z]")
-        | (sentences.list.n_unique() < sentences.list.len())
-    )
+    broken = text.str.contains(r"[\x{fffd}\x08\x0c]|[\t\r][a-z]")  # JSON reads an unescaped \frac or \times so.
+    sentences, options = text.str.extract_all(r"[^.?!。？！]{20,}"), text.str.extract_all(r"(?m)^[A-H][.)] .+")
+    return unclosed | broken | _twice(sentences) | _twice(options)
 
 
 class Gates:

@@ -5,6 +5,7 @@ from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from io import BytesIO
+from textwrap import fill
 from typing import Any, ParamSpec
 
 import matplotlib
@@ -99,8 +100,9 @@ def radar(timeline: pl.DataFrame, student: str) -> tuple[Any, str]:
     concepts, axes = timeline.partition_by("node"), _axes(polar=True, ylim=(0, 1))
     angles = np.linspace(0, 2 * np.pi, len(concepts), endpoint=False)
     shapes = [axes.fill(angles, [rows["mastery"][end] for rows in concepts], alpha=0.4)[0] for end in (0, -1)]
-    axes.set_xticks(angles, [_short(rows["name"][0]) for rows in concepts])
-    _legend(axes, shapes, ["First answer", f"Answer {len(concepts[0])}"])
+    axes.set_xticks(angles, [fill(_short(rows["name"][0]), 13) for rows in concepts])
+    axes.tick_params(axis="x", pad=16)
+    axes.figure.legend(shapes, ["First answer", f"Answer {len(concepts[0])}"], loc="upper right")
     return axes, f"{student}: mastery at the start and later (DCKT's Figure 6b)."
 
 
