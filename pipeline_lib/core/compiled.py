@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 F = TypeVar("F", bound=Callable[..., Any])
 _helpers: list[Callable[..., Any]] = []
-_allowance = 30_000  # Array elements that plain Python may go through in one process.
+_allowance = 60_000  # Array elements that plain Python may go through in one process.
 
 
 def helper(function: F) -> F:
