@@ -26,6 +26,8 @@ courses:
     source: {format: assistments2017, path: data/fixtures/assistments/2017.csv}
   four-line-folds:
     source: {format: folds, path: data/fixtures/four-line-folds}
+  three-line-folds:
+    source: {format: folds, path: data/fixtures/three-line-folds}
 
 tutored:
   kt2-xes3g5m:

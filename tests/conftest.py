@@ -60,7 +60,7 @@ class Shell:
 
     def __call__(self, *words, fails=False):
         command = words[0].split() + [str(word) for word in words[1:]]
-        done = subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True, text=True, timeout=900)
         assert bool(done.returncode) == fails, done.stdout + done.stderr
         return done.stdout + done.stderr
 

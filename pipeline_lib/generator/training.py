@@ -1,6 +1,6 @@
 """What SFT and GRPO share around TRL's trainers: batches, adapters, checkpoints and several processes."""
 
-import sys
+import os
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -103,7 +103,7 @@ def train(
     weights, first = trainer.accelerator.get_state_dict(trainer.model), trainer.is_world_process_zero()
     trainer.accelerator.end_training()
     if not first:
-        sys.exit()
+        os._exit(0)  # Freeing DDP this soon after its last exchange can deadlock with Gloo's thread.
     torch.manual_seed(job.seed)
     start.with_weights(merged(weights, torch.bfloat16 if use_bf16() else torch.float32)).save(job.out)
     logged = [entry for entry in trainer.state.log_history if curve_keys[0] in entry]
