@@ -48,6 +48,7 @@ grpo:
   max_completion_length: 512
   beta: 0.3
   entropy_coef: 0.03
+  gate_weight: 0.0
   save_steps: 25
 
 sample: {per_concept: 64, batch_size: 32, max_new_tokens: 512, temperature: 0.8, top_p: 0.8}

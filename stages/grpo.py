@@ -25,7 +25,8 @@ def main(name: str) -> None:
     model, verifier = str(course.folder / "sft"), Verifier.load(course.folder / "verifier")
 
     def reward(written: Sequence[str], concept_ids: Sequence[str]) -> list[float]:
-        return rewards(course.gates.examine([*map(parse, written)], concept_ids, verifier.verify))
+        examined = course.gates.examine([*map(parse, written)], concept_ids, verifier.verify)
+        return rewards(examined, settings.gate_weight)
 
     with course.work("grpo", model, (settings, launch.processes, launch.fsdp), "verifier") as work:
         curve = align(Job(model, course.folder / "grpo", work, project.seed), course.brief, reward, settings)

@@ -25,6 +25,12 @@ def make_course(parents, questions, answers):
     return Reading(responses, asked, Tally(), concepts).course(seed=0)
 
 
+@pytest.fixture(autouse=True)
+def float32(monkeypatch):
+    """So that results can be held to an oracle closely. The pipeline's stages run as this machine would run them."""
+    monkeypatch.setenv("KT4EQG_FLOAT32", "1")
+
+
 @pytest.fixture(scope="session")
 def demo():
     return read_folder(DEMO).course(seed=0)

@@ -98,15 +98,38 @@ def test_grpo_changes_the_weights_and_raises_a_reward(tmp_path, lora_rank):
     assert pl.DataFrame(curve)["reward"].tail(3).mean() > pl.DataFrame(curve)["reward"].head(3).mean() + 0.2
 
 
-def test_grpo_on_a_cpu_takes_the_steps_that_trl_would(tmp_path, monkeypatch):
+@pytest.mark.parametrize("changes", [{"entropy_coef": 0.03}, {"beta": 0, "scale_rewards": "none"}])
+def test_grpo_on_a_cpu_takes_the_steps_that_trl_would(tmp_path, monkeypatch, changes):
+    def tied_for_one_concept(written, concept_ids):
+        return [score * (key == "a") for score, key in zip(letters(written, concept_ids), concept_ids, strict=True)]
+
     def trained(name):
-        settings = grpo_settings(lora_rank=4, max_steps=3, entropy_coef=0.03, temperature=0.8, learning_rate=1e-3)
-        curve = grpo.align(job(tmp_path / name), BRIEF, letters, settings)
+        settings = grpo_settings(lora_rank=4, max_steps=3, temperature=0.8, learning_rate=1e-3, **changes)
+        curve = grpo.align(job(tmp_path / name), BRIEF, tied_for_one_concept, settings)
         return curve, load_file(tmp_path / name / "out/model.safetensors")
 
     ours = trained("ours")
     monkeypatch.setattr(grpo, "_CPUTrainer", grpo.GRPOTrainer)
     torch.testing.assert_close(ours, trained("stock"), atol=2e-5, rtol=0)
+
+
+@pytest.mark.parametrize("lora_rank", [None, 8])
+def test_training_in_bf16_follows_that_in_float32(tmp_path, monkeypatch, lora_rank):
+    load("tiny").save(tmp_path / "start")
+
+    def losses(name):
+        settings = sft_settings(num_train_epochs=10, lora_rank=lora_rank)
+        return [
+            step["loss"] for step in sft.fine_tune(job(tmp_path / name, tmp_path / "start"), BRIEF, QUESTIONS, settings)
+        ]
+
+    wide = losses("wide")
+    monkeypatch.delenv("KT4EQG_FLOAT32")
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})
+    assert wide != losses("narrow") == pytest.approx(wide, rel=0.02) and wide[-1] < 0.97 * wide[0]
+    assert {weight.dtype for weight in load_file(tmp_path / "narrow/out/model.safetensors").values()} == {
+        torch.bfloat16
+    }
 
 
 @pytest.mark.parametrize("tied", [False, True])

@@ -93,6 +93,9 @@ def test_only_bare_numbers_lose_their_dollars():
         ('Add 1 to 2?\\nA. 3\\nB. 4"}', "a", None),
         ('What is $$3 \\times 4$$?"}', "a", "malformed"),
         ('In the table, which of 3 days is best?"}', "a", "picture"),
+        ('Below is a table of 3 days. Which is best?"}', "a", "picture"),
+        ('Here is a bar chart of 3 days. Which is best?"}', "a", "picture"),
+        ('Below is a table. Add its 2 cells?\\n| 4 | 5 |"}', "a", None),
         ('What is -3 + 1/2?"}', "a", "copy"),
         ('What is three + four？"}', "a", "copy"),
         ('ADDING whole numbers ."}', "a", "echo"),
@@ -108,7 +111,8 @@ def test_only_bare_numbers_lose_their_dollars():
 def test_gates_and_rewards(written, concept, rejected):
     examined = gates.Gates(CONCEPTS, BANK).examine([prompts.parse(written)], [concept], verify)
     assert examined["rejected"].to_list() == [rejected]
-    assert gates.rewards(examined) == [0.9 if rejected in (None, "off_concept") else 0]
+    assert gates.rewards(examined, 0) == [0.9 if rejected in (None, "off_concept") else 0]
+    assert gates.rewards(examined, 1 / 3) == pytest.approx([{None: 0.9, "off_concept": 0.6}.get(rejected, 0)])
 
 
 def scripted_pool(replies, bank, **limits):

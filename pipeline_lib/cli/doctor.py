@@ -136,7 +136,7 @@ class Doctor:
                     advice = "Set its `lora_rank`, set `launch.fsdp` with more GPUs, or choose a smaller model."
                     self._fits(f"`{name}`", needs.training_memory(size, phase, shards, card), card, advice)
             left = sum(not (project.data / c / name).exists() for c in project.param("tutored") for name in phases)
-            needed = needs.disk(size, list(phases.values()), left, gpus[0].weight_bytes if gpus else 4)
+            needed = needs.disk(size, list(phases.values()), left, gpus[0].weight_bytes if gpus else 2)
             self._room("The trained models", needed, project.data)
 
     def _running(self, gpus: list[needs.Card]) -> None:

@@ -22,7 +22,12 @@ def processes() -> int:
 
 
 def use_bf16() -> bool:
-    return device() == "cuda" and bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    """Where the hardware has it. KT4EQG_FLOAT32=1 turns it off, for results that compare between machines."""
+    if os.environ.get("KT4EQG_FLOAT32") == "1":
+        return False
+    if device() == "cpu":
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return bool(torch.cuda.is_bf16_supported(including_emulation=False))
 
 
 @cache

@@ -38,15 +38,16 @@ def log_probabilities(
 ) -> tuple[Tensor, Tensor | None]:
     """[rows, width] log-probabilities and entropies of padded rows' last `width` tokens, computing no padding."""
     sharing, real = defaultdict(list), mask.bool()
-    for row in range(len(tokens)):
+    for row in real[:, -width:].any(1).nonzero()[:, 0].tolist():
         sharing[tuple(tokens[row, :-width][real[row, :-width]].tolist())].append(row)
-    found: dict[int, Tensor] = {}
+    found: dict[int, Tensor] = defaultdict(lambda: torch.zeros(0, 1 + with_entropy))
     for prompt, rows in sharing.items():
         replies = [tokens[row, -width:][real[row, -width:]].tolist() for row in rows]
         batch = collate([{"prompt": prompt, "replies": replies}])
         labels = batch.pop("labels")[0, 1:]
         scored = (labels >= 0).nonzero()[:, 0]
-        logs = (model(**batch, logits_to_keep=scored, use_cache=False).logits[0] / temperature).log_softmax(-1)
+        logits = model(**batch, logits_to_keep=scored, use_cache=False).logits[0]
+        logs = (logits.float() / temperature).log_softmax(-1)
         columns = [
             logs.gather(1, labels[scored, None])[:, 0],
             *([-(logs.exp() * logs).sum(-1)] if with_entropy else []),

@@ -74,9 +74,13 @@ class Gates:
         )
 
 
-def rewards(examined: pl.DataFrame) -> list[float]:
-    """Eq. 7, which grades how far off its concept a question is, and 0 for any other fault."""
-    return (examined["alignment"] * (examined["rejected"].fill_null("off_concept") == "off_concept")).to_list()
+def rewards(examined: pl.DataFrame, gate_weight: float) -> list[float]:
+    """Eq. 7, less its `gate_weight` share for a question that is off its concept, and 0 for any other fault.
+
+    Eq. 7 alone gives a question on a neighbouring concept nearly full marks.
+    """
+    kept = {None: 1.0, "off_concept": 1 - gate_weight}
+    return [score * kept.get(fault, 0) for score, fault in examined.select("alignment", "rejected").iter_rows()]
 
 
 def without_repeats(pool: pl.DataFrame, bank_texts: pl.Series) -> pl.DataFrame:

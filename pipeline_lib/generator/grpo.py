@@ -41,6 +41,13 @@ class _CPUTrainer(GRPOTrainer):
         tokens, mask, width = rows
         return *log_probabilities(model, tokens, mask, width, self.temperature, compute_entropy), None
 
+    def _compute_loss(self, model: Any, inputs: dict[str, Any]) -> Any:
+        """With no KL or entropy term, a sample that has no advantage has no gradient either, so it is not scored."""
+        telling = inputs["advantages"] != 0
+        if not (self.beta or self.args.entropy_coef) and telling.any():
+            inputs = inputs | {"completion_mask": inputs["completion_mask"] * telling[:, None]}
+        return super()._compute_loss(model, inputs)
+
 
 def align(job: Job, brief: Brief, reward: Reward, settings: GRPOSettings) -> list[dict[str, float]]:
     """An epoch has a prompt for each concept, or with the long prompt as many as there are training histories."""
@@ -54,7 +61,7 @@ def align(job: Job, brief: Brief, reward: Reward, settings: GRPOSettings) -> lis
     def alignment(completions: list[str], concept_id: list[str], **_: Any) -> list[float]:
         return reward(completions, concept_id)
 
-    config = settings.model_dump(exclude=set(TrainingSettings.model_fields))
+    config = settings.model_dump(exclude={*TrainingSettings.model_fields, "gate_weight"})
     config |= {"max_steps": steps, "shuffle_dataset": False, "loss_type": "grpo", "lr_scheduler_type": "constant"}
     config["top_k"] = TOP_K
     if not settings.lora_rank:  # Under FSDP, each process would spread its own reference model over every card.

@@ -42,6 +42,8 @@ class GRPOSettings(TrainingSettings):
     temperature: PositiveFloat
     beta: NonNegativeFloat
     entropy_coef: NonNegativeFloat
+    scale_rewards: Literal["group", "batch", "none"] = "group"
+    gate_weight: float = Field(0, ge=0, le=1)
     use_vllm: bool
     vllm_mode: Literal["colocate", "server"] = "colocate"
     vllm_gpu_memory_utilization: float = Field(0.3, gt=0, lt=1)

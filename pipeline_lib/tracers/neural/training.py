@@ -60,7 +60,7 @@ def run_epoch(
     windows = training_windows(log, settings.window)
     groups, mean = group(windows, settings.batch_answers, rng), deepcopy(network.train())
     for step, batch in enumerate(batches(log, windows, progress(groups, "Batches", 30), device())):
-        with torch.autocast(device(), torch.bfloat16, enabled=use_bf16()):
+        with torch.autocast(device(), torch.bfloat16, enabled=device() != "cpu" and use_bf16()):
             logits = network(batch)
         loss = binary_cross_entropy_with_logits(logits.float(), batch.correct.float(), batch.row >= 0, reduction="sum")
         optimiser.zero_grad()
