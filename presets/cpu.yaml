@@ -38,6 +38,8 @@ evaluate:
   ablations:
     assistments2009: [no_preq, no_prior, no_trans, no_forget]
 
+verifier: {model: sentence-transformers/all-mpnet-base-v2}
+
 compare_verifier:
   xes3g5m: {modules: 3, splits: 3}
 

@@ -15,6 +15,8 @@ evaluate:
   courses: {xes3g5m: null}
   compared: {kt2: 5, bkt: 5, blend: 5, dkt: 1, dkvmn: 1, sakt: 1, ckt: 1, akt: 1, dckt: 1}
 
+verifier: {model: sentence-transformers/all-mpnet-base-v2}
+
 sft:
   learning_rate: 2.0e-4
   effective_batch_size: 8

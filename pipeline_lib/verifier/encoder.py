@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 from transformers import BertConfig, BertModel
 
-from pipeline_lib.core.devices import device
+from pipeline_lib.core.devices import device, use_bf16
 from pipeline_lib.core.hub import TINY
 from pipeline_lib.core.messages import progress
 from pipeline_lib.core.models import TINY_SIZES, byte_tokenizer, loading
@@ -55,9 +55,10 @@ def read(encoder: SentenceTransformer, texts: Sequence[str]) -> Reading:
     embeddings, maxima, states = [], [], []
     for start in progress(range(0, len(texts), 32), "Encoding batches"):
         batch = tokenised(encoder, [texts[row] for row in order[start : start + 32]])
-        output = encoder(batch)
-        embeddings.append(normalize(output["sentence_embedding"]))
+        with torch.autocast(device(), torch.bfloat16, enabled=use_bf16()):
+            output = encoder(batch)
+        embeddings.append(normalize(output["sentence_embedding"].float()))
         for layers, real in zip(torch.stack(output["all_layer_embeddings"], 2), batch["attention_mask"], strict=True):
-            maxima.append(layers[real > 0].amax(0).flatten())
+            maxima.append(layers[real > 0].amax(0).flatten().float())
             states.append(layers[real > 0, -1].half().cpu())
     return Reading(torch.cat(embeddings).cpu(), torch.stack(maxima).cpu(), states).take(order.argsort().tolist())
