@@ -100,6 +100,7 @@ grpo:
   temperature: 0.8
   beta: 0.3
   entropy_coef: 0.03
+  scale_rewards: group  # divide advantages by the spread of their group or batch, or none
   gate_weight: 0.5  # the share of its reward that an off-concept question loses; 0 is the paper's
   use_vllm: false
   save_steps: 5

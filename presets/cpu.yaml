@@ -49,17 +49,15 @@ sft:
 
 grpo:
   lora_rank: 16
-  learning_rate: 1.0e-3
+  learning_rate: 5.0e-4
   effective_batch_size: 64
   per_device_train_batch_size: 64
-  max_steps: 96
-  num_generations: 8
+  max_steps: 160
   max_completion_length: 96
   beta: 0.0
   entropy_coef: 0.0
   scale_rewards: none
-  gate_weight: 1.0
-  save_steps: 6
+  save_steps: 4
 
 sample: {per_concept: 16, max_new_tokens: 96}
 pool: {wanted_per_concept: 4, most_per_concept: 32}

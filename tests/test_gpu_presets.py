@@ -36,7 +36,7 @@ def project(folder, preset, env=None):
 
 @pytest.fixture(scope="module", params=["gpu", "paper"])
 def shrunk(request, tmp_path_factory, env):
-    run = project(tmp_path_factory.mktemp(request.param), request.param, env)
+    run = project(tmp_path_factory.mktemp(request.param), request.param, env | {"KT4EQG_FLOAT32": "1"})
     run("dvc init --no-scm")
     run.listed = run("dvc stage list --name-only").split()
     run.params["courses"][COURSE]["modules"] = {"choose": 1, "classroom": {"students": 10, "min_questions": 3}}

@@ -1,4 +1,4 @@
-"""Phase 2 (§3.4): GRPO on the alignment reward, held near the SFT model by a KL term."""
+"""Phase 2 (§3.4): GRPO on the alignment reward, held near the SFT model by a KL term of weight `beta`."""
 
 import os
 from collections.abc import Callable, Sequence
