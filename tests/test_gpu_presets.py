@@ -86,7 +86,9 @@ def test_sft_on_two_machines_equals_one_process(shrunk):
     weights = shrunk.folder / f"data/gpu/{COURSE}/sft/model.safetensors"
     one, curve = {name: w.clone() for name, w in load_file(weights).items()}, metrics(shrunk, "plots/sft")["curve"]
     weights.unlink()
-    shrunk.change({"launch": launched(hosts=["127.0.0.1"] * 2, remote_shell=["sh", "-c", 'sh -c "$1"'])})
+    shrunk.change(
+        {"launch": launched(hosts=["127.0.0.1"] * 2, remote_shell=["sh", "-c", 'env -u KT4EQG_FLOAT32 sh -c "$1"'])}
+    )
     shrunk.stages(f"sft {COURSE}")
     torch.testing.assert_close(metrics(shrunk, "plots/sft")["curve"], curve, atol=1e-5, rtol=0)
     torch.testing.assert_close(load_file(weights), one, atol=1e-5, rtol=0)
@@ -118,14 +120,16 @@ def test_the_gpu_benchmark_runs_when_shrunk(tmp_path, env):
     assert run("python -m benchmarks.gpu --tiny").count("a second, peak") == 4
 
 
-def test_a_checkpoint_is_found_only_by_the_same_job(tmp_path):
+def test_a_checkpoint_is_found_only_by_the_same_job(tmp_path, monkeypatch):
     def folder(settings, content):
         (tmp_path / "in" / "deep").mkdir(parents=True, exist_ok=True)
         (tmp_path / "in" / "deep" / "file").write_text(content)
         with work_folder(tmp_path / "work", settings, tmp_path / "in") as work:
             return work
 
-    assert folder(1, "a") == folder(1, "a") not in (folder(2, "a"), folder(1, "b"))
+    assert (first := folder(1, "a")) == folder(1, "a") not in (folder(2, "a"), folder(1, "b"))
+    monkeypatch.delenv("KT4EQG_FLOAT32")
+    assert folder(1, "a") != first
 
 
 @pytest.fixture

@@ -27,7 +27,13 @@ def cards() -> list[needs.Card]:
     import torch
 
     found = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
-    return [needs.Card(card.total_memory, 2 if card.major >= 8 else 4) for card in found]
+    return [needs.Card(card.total_memory, _weight_bytes()) for card in found]
+
+
+def _weight_bytes() -> int:
+    from pipeline_lib.core.devices import use_bf16
+
+    return 2 if use_bf16() else 4
 
 
 @cache
@@ -136,7 +142,7 @@ class Doctor:
                     advice = "Set its `lora_rank`, set `launch.fsdp` with more GPUs, or choose a smaller model."
                     self._fits(f"`{name}`", needs.training_memory(size, phase, shards, card), card, advice)
             left = sum(not (project.data / c / name).exists() for c in project.param("tutored") for name in phases)
-            needed = needs.disk(size, list(phases.values()), left, gpus[0].weight_bytes if gpus else 2)
+            needed = needs.disk(size, list(phases.values()), left, gpus[0].weight_bytes if gpus else _weight_bytes())
             self._room("The trained models", needed, project.data)
 
     def _running(self, gpus: list[needs.Card]) -> None:

@@ -11,7 +11,7 @@ from typing import Annotated
 from pydantic import Field, PositiveInt
 
 from pipeline_lib.core.messages import UserError
-from pipeline_lib.core.settings import Settings
+from pipeline_lib.core.settings import FLOAT32, Settings
 
 
 class LaunchSettings(Settings):
@@ -51,7 +51,8 @@ class LaunchSettings(Settings):
         local = [sys.executable, "-m", "accelerate.commands.launch", *flags, "--module", *stage]
         if not machine:
             return local
-        return [*self.remote_shell, self.hosts[machine], f"cd {shlex.quote(str(Path.cwd()))} && {shlex.join(local)}"]
+        remote = shlex.join(["env", f"{FLOAT32}={os.environ.get(FLOAT32, '')}", *local])
+        return [*self.remote_shell, self.hosts[machine], f"cd {shlex.quote(str(Path.cwd()))} && {remote}"]
 
 
 def spread(settings: LaunchSettings, *stage: str) -> None:

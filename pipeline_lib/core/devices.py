@@ -7,6 +7,8 @@ from functools import cache
 
 import torch
 
+from pipeline_lib.core.settings import FLOAT32
+
 
 @cache
 def device() -> str:
@@ -23,7 +25,7 @@ def processes() -> int:
 
 def use_bf16() -> bool:
     """Where the hardware has it. KT4EQG_FLOAT32=1 turns it off, for results that compare between machines."""
-    if os.environ.get("KT4EQG_FLOAT32") == "1":
+    if os.environ.get(FLOAT32) == "1":
         return False
     if device() == "cpu":
         return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

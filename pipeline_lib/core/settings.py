@@ -8,6 +8,8 @@ from ruamel.yaml import YAML, YAMLError
 
 from pipeline_lib.core.messages import UserError
 
+FLOAT32 = "KT4EQG_FLOAT32"  # The environment variable that, set to 1, turns bf16 off.
+
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)

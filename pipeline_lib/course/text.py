@@ -4,11 +4,11 @@ import polars as pl
 
 NUMBER_WORD = r"\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty)\b|[二两三四五六七八九十]+"
 _THING = r"(figure|diagram|picture|image|illustration|chart|graph|drawing)s?"
-_HERE_IS = r"(below|above|here) (is|are)"
+_HERE_IS = r"(below|above|here) is an?"
 _PICTURE = "|".join(
     [
         rf"\b(the|this|these|each|following|{_HERE_IS}) ([\w-]+ ){{0,2}}{_THING}\b",
-        rf"\b{_HERE_IS} ([\w-]+ ){{0,2}}(table|map|grid)s?\b[^|\n]*$",
+        rf"\b{_HERE_IS} ([\w-]+ ){{0,2}}(table|map|grid)\b[^|\n:<$(]*($|\n[A-H][.)] )",
         r"\b(figure|fig\.) ?[\d($]",
         r"\b(shown|pictured|illustrated)\b",
         r"\b(table|map|grid|shape|pattern|number line)s? (below|above)\b",
