@@ -47,6 +47,7 @@ sft:
   learning_rate: 1.5e-3
   effective_batch_size: 3
 
+# Tuned for the verifier's reward, at a cost in solvable questions (see docs/results.md).
 grpo:
   lora_rank: 16
   learning_rate: 5.0e-4
