@@ -1,22 +1,18 @@
 # Files -> course -> tree and graph -> tracer; bank -> verifier -> SFT -> GRPO -> questions -> exam -> report.
-# A stage's code deps are its own file and the packages it imports; a test holds them to that.
+# A stage depends on its code through a file in code.checksums/, which covers everything that it imports.
 stages:
+  code:
+    cmd: python -m stages.code
+    deps:
+      - pipeline_lib
+      - stages
+    outs:
+      - data/${preset}/code.checksums
+
   doctor:
     cmd: python -m stages.doctor
     deps:
-      - stages/doctor.py
-      - pipeline_lib/cli/doctor.py
-      - pipeline_lib/cli/launch.py
-      - pipeline_lib/cli/project.py
-      - pipeline_lib/core
-      - pipeline_lib/course
-      - pipeline_lib/sources
-      - pipeline_lib/concepts
-      - pipeline_lib/tracers
-      - pipeline_lib/tutor
-      - pipeline_lib/verifier
-      - pipeline_lib/generator
-      - pipeline_lib/exam
+      - data/${preset}/code.checksums/stages/doctor.json
     params:
       - needs_gpu
       - language_model
@@ -47,11 +43,7 @@ stages:
   fetch:
     cmd: python -m stages.fetch
     deps:
-      - stages/fetch.py
-      - pipeline_lib/cli/project.py
-      - pipeline_lib/core
-      - pipeline_lib/course
-      - pipeline_lib/sources
+      - data/${preset}/code.checksums/stages/fetch.json
       - data/${preset}/checked.json
       - ${fetch.folder}
     params:
@@ -65,11 +57,7 @@ stages:
     do:
       cmd: python -m stages.read "${key}"
       deps:
-        - stages/read.py
-        - pipeline_lib/cli/project.py
-        - pipeline_lib/core
-        - pipeline_lib/course
-        - pipeline_lib/sources
+        - data/${preset}/code.checksums/stages/read.json
         - data/${preset}/names.parquet
         - ${item.source.path}
       params:
@@ -86,13 +74,9 @@ stages:
     do:
       cmd: python -m stages.tree "${key}"
       deps:
-        - stages/tree.py
-        - pipeline_lib/cli/project.py
-        - pipeline_lib/core
-        - pipeline_lib/course
-        - pipeline_lib/concepts
-        - pipeline_lib/generator
+        - data/${preset}/code.checksums/stages/tree.json
         - data/${preset}/${key}/read
+        - ${item.source.path}
       params:
         - seed
         - tree
@@ -109,11 +93,7 @@ stages:
     do:
       cmd: python -m stages.graph "${key}"
       deps:
-        - stages/graph.py
-        - pipeline_lib/cli/project.py
-        - pipeline_lib/core
-        - pipeline_lib/course
-        - pipeline_lib/concepts
+        - data/${preset}/code.checksums/stages/graph.json
         - data/${preset}/${key}/read
       outs:
         - data/${preset}/${key}/graph.parquet
@@ -126,11 +106,7 @@ stages:
     do:
       cmd: python -m stages.modules "${key}"
       deps:
-        - stages/modules.py
-        - pipeline_lib/cli/project.py
-        - pipeline_lib/core
-        - pipeline_lib/course
-        - pipeline_lib/concepts
+        - data/${preset}/code.checksums/stages/modules.json
         - data/${preset}/${key}/tree
       params:
         - seed
@@ -142,18 +118,25 @@ stages:
         - metrics/${preset}/${key}/modules.json:
             cache: false
 
+  module_graphs:
+    foreach: ${courses}
+    do:
+      cmd: python -m stages.module_graphs "${key}"
+      deps:
+        - data/${preset}/code.checksums/stages/module_graphs.json
+        - data/${preset}/${key}/modules
+      outs:
+        - data/${preset}/${key}/module_graphs.parquet
+
   trace:
     foreach: ${courses}
     do:
       cmd: python -m stages.trace "${key}"
       deps:
-        - stages/trace.py
-        - pipeline_lib/cli/project.py
-        - pipeline_lib/core
-        - pipeline_lib/course
-        - pipeline_lib/concepts
-        - pipeline_lib/tracers
+        - data/${preset}/code.checksums/stages/trace.json
         - data/${preset}/${key}/modules
+        - data/${preset}/${key}/module_graphs.parquet
+        - data/${preset}/code.checksums/tracers/${trace.model}.json
       params:
         - seed
         - trace
@@ -169,16 +152,10 @@ stages:
     do:
       cmd: python -m stages.policies "${key}"
       deps:
-        - stages/policies.py
-        - pipeline_lib/cli/project.py
-        - pipeline_lib/core
-        - pipeline_lib/course
-        - pipeline_lib/concepts
-        - pipeline_lib/tracers
-        - pipeline_lib/tutor
-        - pipeline_lib/exam
+        - data/${preset}/code.checksums/stages/policies.json
         - data/${preset}/${key}/modules
         - data/${preset}/${key}/tracers
+        - data/${preset}/code.checksums/tracers/${trace.model}.json
       params:
         - seed
         - exam
@@ -193,13 +170,10 @@ stages:
       tracer: ${evaluate.compared}
     cmd: python -m stages.evaluate "${item.course}" ${item.tracer}
     deps:
-      - stages/evaluate.py
-      - pipeline_lib/cli/project.py
-      - pipeline_lib/core
-      - pipeline_lib/course
-      - pipeline_lib/concepts
-      - pipeline_lib/tracers
+      - data/${preset}/code.checksums/stages/evaluate.json
       - data/${preset}/${item.course}/read
+      - data/${preset}/${item.course}/graph.parquet
+      - data/${preset}/code.checksums/tracers/${item.tracer}.json
     params:
       - seed
       - tracers.${item.tracer}
@@ -215,13 +189,10 @@ stages:
     do:
       cmd: python -m stages.ablate "${key}"
       deps:
-        - stages/ablate.py
-        - pipeline_lib/cli/project.py
-        - pipeline_lib/core
-        - pipeline_lib/course
-        - pipeline_lib/concepts
-        - pipeline_lib/tracers
+        - data/${preset}/code.checksums/stages/ablate.json
         - data/${preset}/${key}/read
+        - data/${preset}/${key}/graph.parquet
+        - data/${preset}/code.checksums/tracers/dckt.json
       params:
         - seed
         - tracers.dckt
@@ -237,13 +208,9 @@ stages:
     do:
       cmd: python -m stages.classroom "${key}"
       deps:
-        - stages/classroom.py
-        - pipeline_lib/cli/project.py
-        - pipeline_lib/core
-        - pipeline_lib/course
-        - pipeline_lib/concepts
-        - pipeline_lib/tracers
+        - data/${preset}/code.checksums/stages/classroom.json
         - data/${preset}/${key}/tree
+        - data/${preset}/code.checksums/tracers/kt2.json
       params:
         - tracers.kt2
       outs:
@@ -255,11 +222,7 @@ stages:
   tabulate:
     cmd: python -m stages.tabulate
     deps:
-      - stages/tabulate.py
-      - pipeline_lib/cli/evaluated.py
-      - pipeline_lib/cli/project.py
-      - pipeline_lib/core
-      - pipeline_lib/report
+      - data/${preset}/code.checksums/stages/tabulate.json
       - data/${preset}/evaluation
     params:
       - evaluate
@@ -272,11 +235,7 @@ stages:
     do:
       cmd: python -m stages.bank "${key}"
       deps:
-        - stages/bank.py
-        - pipeline_lib/cli/project.py
-        - pipeline_lib/core
-        - pipeline_lib/course
-        - pipeline_lib/concepts
+        - data/${preset}/code.checksums/stages/bank.json
         - data/${preset}/${key}/modules
       outs:
         - data/${preset}/${key}/bank
@@ -286,11 +245,7 @@ stages:
     do:
       cmd: python -m stages.verifier "${key}"
       deps:
-        - stages/verifier.py
-        - pipeline_lib/cli/project.py
-        - pipeline_lib/core
-        - pipeline_lib/course
-        - pipeline_lib/verifier
+        - data/${preset}/code.checksums/stages/verifier.json
         - data/${preset}/${key}/bank
       params:
         - seed
@@ -307,13 +262,7 @@ stages:
     do:
       cmd: python -m stages.compare_verifier "${key}"
       deps:
-        - stages/compare_verifier.py
-        - pipeline_lib/cli/project.py
-        - pipeline_lib/core
-        - pipeline_lib/course
-        - pipeline_lib/concepts
-        - pipeline_lib/verifier
-        - pipeline_lib/audit
+        - data/${preset}/code.checksums/stages/compare_verifier.json
         - data/${preset}/${key}/tree
       params:
         - seed
@@ -328,14 +277,10 @@ stages:
     do:
       cmd: python -m stages.states "${key}"
       deps:
-        - stages/states.py
-        - pipeline_lib/cli/project.py
-        - pipeline_lib/core
-        - pipeline_lib/course
-        - pipeline_lib/concepts
-        - pipeline_lib/tracers
+        - data/${preset}/code.checksums/stages/states.json
         - data/${preset}/${key}/modules
         - data/${preset}/${key}/tracers
+        - data/${preset}/code.checksums/tracers/${trace.model}.json
       params:
         - prompt
         - exam.history_lengths
@@ -347,13 +292,7 @@ stages:
     do:
       cmd: python -m stages.sft "${key}"
       deps:
-        - stages/sft.py
-        - pipeline_lib/cli/launch.py
-        - pipeline_lib/cli/project.py
-        - pipeline_lib/cli/writing.py
-        - pipeline_lib/core
-        - pipeline_lib/course
-        - pipeline_lib/generator
+        - data/${preset}/code.checksums/stages/sft.json
         - data/${preset}/${key}/bank
         - data/${preset}/${key}/states.parquet
       params:
@@ -374,14 +313,7 @@ stages:
     do:
       cmd: python -m stages.grpo "${key}"
       deps:
-        - stages/grpo.py
-        - pipeline_lib/cli/launch.py
-        - pipeline_lib/cli/project.py
-        - pipeline_lib/cli/writing.py
-        - pipeline_lib/core
-        - pipeline_lib/course
-        - pipeline_lib/verifier
-        - pipeline_lib/generator
+        - data/${preset}/code.checksums/stages/grpo.json
         - data/${preset}/${key}/bank
         - data/${preset}/${key}/states.parquet
         - data/${preset}/${key}/verifier
@@ -403,14 +335,7 @@ stages:
     do:
       cmd: python -m stages.sample "${key}"
       deps:
-        - stages/sample.py
-        - pipeline_lib/cli/project.py
-        - pipeline_lib/cli/sampling.py
-        - pipeline_lib/cli/writing.py
-        - pipeline_lib/core
-        - pipeline_lib/course
-        - pipeline_lib/verifier
-        - pipeline_lib/generator
+        - data/${preset}/code.checksums/stages/sample.json
         - data/${preset}/${key}/bank
         - data/${preset}/${key}/states.parquet
         - data/${preset}/${key}/verifier
@@ -431,14 +356,7 @@ stages:
     do:
       cmd: python -m stages.sample "${key}" --sft
       deps:
-        - stages/sample.py
-        - pipeline_lib/cli/project.py
-        - pipeline_lib/cli/sampling.py
-        - pipeline_lib/cli/writing.py
-        - pipeline_lib/core
-        - pipeline_lib/course
-        - pipeline_lib/verifier
-        - pipeline_lib/generator
+        - data/${preset}/code.checksums/stages/sample.json
         - data/${preset}/${key}/bank
         - data/${preset}/${key}/states.parquet
         - data/${preset}/${key}/verifier
@@ -459,23 +377,13 @@ stages:
       baseline: ${baselines}
     cmd: python -m stages.baseline "${item.course}" "${item.baseline}"
     deps:
-      - stages/baseline.py
-      - pipeline_lib/cli/project.py
-      - pipeline_lib/cli/sampling.py
-      - pipeline_lib/cli/writing.py
-      - pipeline_lib/core
-      - pipeline_lib/course
-      - pipeline_lib/concepts
-      - pipeline_lib/tracers
-      - pipeline_lib/tutor
-      - pipeline_lib/verifier
-      - pipeline_lib/generator
-      - pipeline_lib/exam
+      - data/${preset}/code.checksums/stages/baseline.json
       - data/${preset}/${item.course}/bank
       - data/${preset}/${item.course}/states.parquet
       - data/${preset}/${item.course}/verifier
       - data/${preset}/${item.course}/modules
       - data/${preset}/${item.course}/tracers
+      - data/${preset}/code.checksums/tracers/${trace.model}.json
     params:
       - seed
       - language_model
@@ -496,11 +404,7 @@ stages:
     do:
       cmd: python -m stages.audit "${key}"
       deps:
-        - stages/audit.py
-        - pipeline_lib/cli/project.py
-        - pipeline_lib/core
-        - pipeline_lib/course
-        - pipeline_lib/audit
+        - data/${preset}/code.checksums/stages/audit.json
         - data/${preset}/${key}/bank
         - data/${preset}/${key}/judged_bank.parquet
         - data/${preset}/${key}/pool.parquet
@@ -514,41 +418,43 @@ stages:
             cache: false
 
   markers:
+    matrix:
+      course: ${tutored}
+      tracer: ${exam.markers}
+    cmd: python -m stages.markers "${item.course}" ${item.tracer}
+    deps:
+      - data/${preset}/code.checksums/stages/markers.json
+      - data/${preset}/${item.course}/modules
+      - data/${preset}/${item.course}/module_graphs.parquet
+      - data/${preset}/code.checksums/tracers/${item.tracer}.json
+    params:
+      - seed
+      - tracers.${item.tracer}
+    outs:
+      - data/${preset}/${item.course}/markers/${item.tracer}
+
+  marker_list:
     foreach: ${tutored}
     do:
-      cmd: python -m stages.markers "${key}"
+      cmd: python -m stages.marker_list "${key}"
       deps:
-        - stages/markers.py
-        - pipeline_lib/cli/project.py
-        - pipeline_lib/core
-        - pipeline_lib/course
-        - pipeline_lib/concepts
-        - pipeline_lib/tracers
-        - data/${preset}/${key}/modules
+        - data/${preset}/code.checksums/stages/marker_list.json
       params:
-        - seed
         - exam.markers
-        - tracers
       outs:
-        - data/${preset}/${key}/markers
+        - data/${preset}/${key}/markers/list.json
 
   exam:
     foreach: ${tutored}
     do:
       cmd: python -m stages.exam "${key}"
       deps:
-        - stages/exam.py
-        - pipeline_lib/cli/project.py
-        - pipeline_lib/core
-        - pipeline_lib/course
-        - pipeline_lib/concepts
-        - pipeline_lib/tracers
-        - pipeline_lib/tutor
-        - pipeline_lib/exam
+        - data/${preset}/code.checksums/stages/exam.json
         - data/${preset}/${key}/modules
         - data/${preset}/${key}/tracers
         - data/${preset}/${key}/markers
         - data/${preset}/${key}/audited.parquet
+        - data/${preset}/code.checksums/tracers
       params:
         - seed
         - exam
@@ -576,11 +482,7 @@ stages:
     do:
       cmd: python -m stages.judge "${key}"
       deps:
-        - stages/judge.py
-        - pipeline_lib/cli/project.py
-        - pipeline_lib/core
-        - pipeline_lib/course
-        - pipeline_lib/generator
+        - data/${preset}/code.checksums/stages/judge.json
         - data/${preset}/${key}/audited.parquet
         - data/${preset}/${key}/served.parquet
       params:
@@ -594,16 +496,8 @@ stages:
   report:
     cmd: python -m stages.report
     deps:
-      - stages/report.py
-      - pipeline_lib/cli/evaluated.py
-      - pipeline_lib/cli/project.py
-      - pipeline_lib/cli/reporting.py
-      - pipeline_lib/core
-      - pipeline_lib/course
-      - pipeline_lib/concepts
-      - pipeline_lib/tracers
-      - pipeline_lib/tutor
-      - pipeline_lib/report
+      - pipeline_lib/exports/templates/base.html
+      - pipeline_lib/exports/templates/report.html
       - data/${preset}
       - metrics/${preset}
     params:

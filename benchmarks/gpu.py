@@ -4,8 +4,7 @@ SFT, GRPO and sampling run under the `gpu` preset, on random weights of Qwen3-8B
 a byte to a token. DCKT trains at the `paper` preset's size on simulated students. It needs 35 GB of disk here.
 """
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,78 +17,123 @@ from transformers import AutoModelForCausalLM, Qwen3Config
 
 from benchmarks.timing import peak_gb, seconds
 from benchmarks.training import training_seconds
-from pipeline_lib.cli.presets import merge, resolve
-from pipeline_lib.concepts.bank import question_bank
 from pipeline_lib.concepts.students import with_simulated_students
 from pipeline_lib.core.devices import device
 from pipeline_lib.core.models import TINY_SIZES, byte_tokenizer
-from pipeline_lib.generator.grpo import align
+from pipeline_lib.course.tables import Course
+from pipeline_lib.generator.grpo import train_on_reward
 from pipeline_lib.generator.model import LanguageModel, load
-from pipeline_lib.generator.prompts import Brief
+from pipeline_lib.generator.prompts import PromptBuilder
 from pipeline_lib.generator.settings import GRPOSettings, SampleSettings, SFTSettings
-from pipeline_lib.generator.sft import examples, fine_tune
+from pipeline_lib.generator.sft import fine_tune, target_replies, training_examples
+from pipeline_lib.project.presets import merge, resolve
+from pipeline_lib.questions.gates import Gates
+from pipeline_lib.questions.training_bank import question_bank
 from pipeline_lib.sources.folder import read_folder
 from pipeline_lib.tracers.registry import fit_tracer
 
-QWEN3_8B = {"hidden_size": 4096, "intermediate_size": 12288, "num_hidden_layers": 36, "num_attention_heads": 32}
-_TRIAL = {
+_QWEN3_8B = {
+    "hidden_size": 4096,
+    "intermediate_size": 12288,
+    "num_hidden_layers": 36,
+    "num_attention_heads": 32,
+    "num_key_value_heads": 8,
+}
+_TINY_MODEL = TINY_SIZES | {"vocab_size": 300, "num_key_value_heads": 1}
+_TINY_SETTINGS = {
     "sft": {"num_train_epochs": 0.1},
     "grpo": {"effective_batch_size": 4, "max_completion_length": 4},
     "sample": {"batch_size": 4, "max_new_tokens": 4},
 }
+_GRPO_STEPS = 3
 
 
-def measure(what: str, units: int, timed: Callable[[], float]) -> None:
-    if gpu := device() == "cuda":
+def measure(what: str, units: int, timed_run: Callable[[], float]) -> None:
+    """Print the rate and the peak memory of a run that does that many units of work and returns its seconds."""
+    on_gpu = device() == "cuda"
+    if on_gpu:
         torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats()
-    rate = units / timed()
-    peak = torch.cuda.max_memory_allocated() / 2**30 if gpu else peak_gb()
-    print(f"{what}: {rate:,.0f} a second, peak {peak:.1f} GB on {torch.cuda.get_device_name() if gpu else 'the CPU'}")
+    rate = units / timed_run()
+    peak = torch.cuda.max_memory_allocated() / 2**30 if on_gpu else peak_gb()
+    hardware = torch.cuda.get_device_name() if on_gpu else "the CPU"
+    print(f"{what}: {rate:,.0f} a second, peak {peak:.1f} GB on {hardware}")
 
 
-def _random_model(path: Path, sizes: dict[str, Any]) -> None:
-    tokenizer = byte_tokenizer()
+def save_random_model(path: Path, sizes: dict[str, Any]) -> None:
     with torch.device(device()):
         model = AutoModelForCausalLM.from_config(Qwen3Config(**sizes), dtype=torch.bfloat16)
-    LanguageModel(model, tokenizer).save(path)
+    LanguageModel(model, byte_tokenizer()).save(path)
+
+
+def measure_sft(model: str, prompt_builder: PromptBuilder, questions: pl.DataFrame, settings: SFTSettings) -> None:
+    tokenizer = byte_tokenizer()
+    gates = Gates(prompt_builder.concepts, questions)
+    replies = target_replies(prompt_builder, questions, gates, tokenizer, settings.max_length)
+    examples = training_examples(prompt_builder, replies, tokenizer, settings, seed=0)
+    tokens = sum(len(example["prompt"]) + sum(map(len, example["replies"])) for example in examples)
+
+    def timed_run() -> float:
+        return training_seconds(model, lambda job: fine_tune(job, prompt_builder, questions, gates, settings))
+
+    measure("SFT, tokens", tokens, timed_run)
+
+
+def measure_grpo(model: str, prompt_builder: PromptBuilder, settings: GRPOSettings) -> None:
+    rng = np.random.default_rng(0)
+
+    def random_reward(completions: Sequence[str], concept_ids: Sequence[str]) -> list[float]:
+        return [rng.random() for _ in completions]
+
+    def timed_run() -> float:
+        return training_seconds(model, lambda job: train_on_reward(job, prompt_builder, random_reward, settings))
+
+    # Random weights hardly ever stop, so every sample is as long as it may be.
+    tokens = _GRPO_STEPS * settings.effective_batch_size * settings.max_completion_length
+    measure("GRPO, sampled tokens", tokens, timed_run)
+
+
+def measure_sampling(model: str, prompt_builder: PromptBuilder, settings: SampleSettings) -> None:
+    concept_ids = prompt_builder.concepts["concept_id"].sample(settings.batch_size, with_replacement=True, seed=0)
+
+    def timed_run() -> float:
+        writer = load(model, placed=True)
+        prompts = prompt_builder.prompts(concept_ids.to_list(), writer.tokenizer, np.random.default_rng(0))
+        return seconds(lambda: writer.complete(prompts, settings, seed=0), repeats=2)
+
+    measure("Sampling, tokens", settings.batch_size * settings.max_new_tokens, timed_run)
+
+
+def measure_dckt(course: Course, tiny: bool) -> None:
+    student_count = 10 if tiny else 5000
+    simulated = with_simulated_students(course, student_count, 0)
+    settings = {**resolve("paper")["tracers"]["dckt"], "max_epochs": 1}
+    if tiny:
+        settings["width"] = 16
+
+    def timed_run() -> float:
+        return seconds(lambda: fit_tracer("dckt", simulated, settings), repeats=1)
+
+    measure("DCKT, answers", simulated.responses.height, timed_run)
 
 
 def main(tiny: bool = False, vllm: bool = False) -> None:
-    """`tiny` tries the benchmark itself on any machine."""
-    params, rng = merge(resolve("gpu"), _TRIAL if tiny else {}), np.random.default_rng(0)
+    """Measure SFT, GRPO, sampling and DCKT. --tiny tries the benchmark itself on any machine."""
+    params = merge(resolve("gpu"), {"grpo": {"max_steps": _GRPO_STEPS, "use_vllm": vllm}})
+    if tiny:
+        params = merge(params, _TINY_SETTINGS)
     course = read_folder(Path("data/demo-course")).course(seed=0)
-    concepts, questions = question_bank({"all": course})
-    brief = Brief(concepts, "pupils", pl.DataFrame(schema={"module": pl.String}))
+    bank = question_bank({"all": course})
+    no_states = pl.DataFrame(schema={"module": pl.String})
+    prompt_builder = PromptBuilder(bank.concepts, "pupils", no_states)
+
     with TemporaryDirectory(dir=".") as folder:
-        small = TINY_SIZES | {"vocab_size": 300, "num_key_value_heads": 1}
-        _random_model(Path(name := f"{folder}/model"), small if tiny else QWEN3_8B | {"num_key_value_heads": 8})
-
-        sft = SFTSettings(**params["sft"])
-        rows = examples(brief, questions, byte_tokenizer(), sft, 0)
-        tokens = sum(len(row["prompt"]) + sum(map(len, row["replies"])) for row in rows)
-        phase = partial(fine_tune, brief=brief, questions=questions, settings=sft)
-        measure("SFT, tokens", tokens, partial(training_seconds, name, phase))
-
-        grpo = GRPOSettings(**{**params["grpo"], "max_steps": 3, "use_vllm": vllm})
-        phase = partial(align, brief=brief, reward=lambda written, _: rng.random(len(written)).tolist(), settings=grpo)
-        tokens = 3 * grpo.effective_batch_size * grpo.max_completion_length  # Random weights hardly ever stop.
-        measure("GRPO, sampled tokens", tokens, partial(training_seconds, name, phase))
-
-        sampling = SampleSettings(**params["sample"])
-        meant = concepts["concept_id"].sample(sampling.batch_size, with_replacement=True, seed=0).to_list()
-
-        def sample() -> float:
-            writer = load(name, placed=True)
-            return seconds(partial(writer.complete, brief.prompts(meant, writer.tokenizer, rng), sampling, 0), 2)
-
-        measure("Sampling, tokens", sampling.batch_size * sampling.max_new_tokens, sample)
-
-    students = with_simulated_students(course, 10 if tiny else 5000, 0)
-    settings = {**resolve("paper")["tracers"]["dckt"], "max_epochs": 1} | ({"width": 16} if tiny else {})
-    measure(
-        "DCKT, answers", students.responses.height, lambda: seconds(lambda: fit_tracer("dckt", students, settings), 1)
-    )
+        model = f"{folder}/model"
+        save_random_model(Path(model), _TINY_MODEL if tiny else _QWEN3_8B)
+        measure_sft(model, prompt_builder, bank.questions, SFTSettings(**params["sft"]))
+        measure_grpo(model, prompt_builder, GRPOSettings(**params["grpo"]))
+        measure_sampling(model, prompt_builder, SampleSettings(**params["sample"]))
+    measure_dckt(course, tiny)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The time of a trainer's own loop, without loading and saving the model."""
+"""Time a trainer's own loop, without loading and saving the model."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -13,11 +13,14 @@ from pipeline_lib.generator.training import Job
 
 
 def training_seconds(model: str, phase: Callable[[Job], object]) -> float:
-    train, times = Trainer.train, []
+    """Run a phase of training on the model in a scratch folder, and return the time spent in `Trainer.train`."""
+    untimed_train = Trainer.train
+    times = []
 
-    def timed(trainer: Trainer, **options: Any) -> None:
-        times.append(seconds(lambda: train(trainer, **options), 1))
+    def timed_train(trainer: Trainer, **options: Any) -> None:
+        times.append(seconds(lambda: untimed_train(trainer, **options), repeats=1))
 
-    with TemporaryDirectory(dir=".") as folder, patch.object(Trainer, "train", timed):
-        phase(Job(model, Path(folder, "out"), Path(folder, "work"), 0))
-    return times[0]
+    with TemporaryDirectory(dir=".") as folder, patch.object(Trainer, "train", timed_train):
+        phase(Job(model, output=Path(folder, "out"), checkpoints=Path(folder, "work"), seed=0))
+    (elapsed,) = times
+    return elapsed

@@ -2,25 +2,36 @@
 
 import typer
 
-from pipeline_lib.cli.project import WORK, Project
-from pipeline_lib.core.artifacts import write_json, write_metrics
+from pipeline_lib.core.artifacts import read_table, write_json, write_metrics
 from pipeline_lib.core.messages import run
-from pipeline_lib.core.resuming import work_folder
 from pipeline_lib.course.tables import Course
+from pipeline_lib.project.paths import made
+from pipeline_lib.project.project import Project
 from pipeline_lib.tracers.evaluation import cross_validate
 
+TRACER = "dckt"
 
-def main(name: str) -> None:
+
+def main(course: str) -> None:
     project = Project()
-    path, settings = project.data / name / "read", project.param("tracers", "dckt")
-    course, figures, details = Course.load(path), {}, {}
-    with work_folder(WORK / "ablate", (settings, project.seed), path) as work:
-        for ablation in project.param("evaluate", "ablations", name):
-            figures[ablation], details[ablation] = cross_validate(
-                course, "dckt", {**settings, "ablation": ablation}, 1, project.seed, work / ablation
+    paths = project.course_paths(course)
+    settings = project.param("tracers", TRACER)
+    tables = Course.load(paths.read)
+    graphs = read_table(made(paths.graph))
+
+    details = {}
+    metrics = {}
+    inputs = [paths.read, paths.graph, project.paths.tracer_code(TRACER)]
+    with project.checkpoints("ablate", settings, *inputs) as work:
+        for ablation in project.param("evaluate", "ablations", course):
+            ablated = {**settings, "ablation": ablation}
+            result = cross_validate(
+                tables, TRACER, ablated, folds=1, seed=project.seed, work=work / ablation, graphs=graphs
             )
-    write_json(project.data / "evaluation" / name / "ablations.json", details)
-    write_metrics(project.metrics / name / "ablations.json", figures)
+            details[ablation] = result.details()
+            metrics[ablation] = result.metrics()
+    write_json(paths.evaluation("ablations"), details)
+    write_metrics(paths.metrics("ablations"), metrics)
 
 
 if __name__ == "__main__":

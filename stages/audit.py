@@ -2,27 +2,24 @@
 
 import typer
 
-from pipeline_lib.audit.writers import gather, grpo_effect, measures
-from pipeline_lib.cli.project import Project
+from pipeline_lib.audit.gathering import gather
+from pipeline_lib.audit.measures import audit_module
 from pipeline_lib.core.artifacts import read_table, write_metrics, write_table
 from pipeline_lib.core.messages import run
+from pipeline_lib.project.project import Project
+from pipeline_lib.questions.study_table import AFTER_GRPO, AFTER_SFT
 
 
-def main(name: str) -> None:
+def main(course: str) -> None:
     project = Project()
-    folder = project.data / name
-    questions = gather(
-        {"sft": read_table(folder / "writers" / "sft.parquet"), "kt4eqg": read_table(folder / "pool.parquet")},
-        {baseline: read_table(folder / "writers" / f"{baseline}.parquet") for baseline in project.param("baselines")},
-        read_table(folder / "judged_bank.parquet"),
-        read_table(folder / "bank" / "concepts.parquet"),
-    )
-    write_table(folder / "audited.parquet", questions)
-    figures = {
-        module: {"writers": measures(rows), "grpo_minus_sft": grpo_effect(rows)}
-        for (module,), rows in questions.group_by("module", maintain_order=True)
-    }
-    write_metrics(project.metrics / name / "audit.json", figures)
+    paths = project.course_paths(course)
+    pools = {AFTER_SFT: read_table(paths.writer_pool(AFTER_SFT)), AFTER_GRPO: read_table(paths.pool)}
+    baselines = {name: read_table(paths.writer_pool(name)) for name in project.param("baselines")}
+    questions = gather(pools, baselines, read_table(paths.judged_bank), read_table(paths.bank_concepts))
+    write_table(paths.audited, questions)
+
+    by_module = questions.group_by("module", maintain_order=True)
+    write_metrics(paths.metrics("audit"), {module: audit_module(rows).to_json() for (module,), rows in by_module})
 
 
 if __name__ == "__main__":

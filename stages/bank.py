@@ -2,24 +2,28 @@
 
 import typer
 
-from pipeline_lib.cli.project import Project
-from pipeline_lib.concepts.bank import question_bank
 from pipeline_lib.core.artifacts import write_table
 from pipeline_lib.core.messages import UserError, run, some
 from pipeline_lib.course.tables import Course
+from pipeline_lib.project.project import Project
+from pipeline_lib.questions.training_bank import question_bank
 
 
-def main(name: str) -> None:
-    project = Project()
-    concepts, questions = question_bank({title: Course.load(path) for title, path in project.modules(name).items()})
-    written = concepts.join(questions, on="concept_id")["module"]
-    if blank := [module for module in project.modules(name) if module not in written]:
+def main(course: str) -> None:
+    paths = Project().course_paths(course)
+    modules = {name: Course.load(folder) for name, folder in paths.module_tables().items()}
+    bank = question_bank(modules)
+
+    with_text = set(bank.concepts.join(bank.questions, on="concept_id")["module"])
+    without_text = [name for name in modules if name not in with_text]
+    if without_text:
         raise UserError(
-            f"In {name!r}, the questions of {some(blank)} have no `text` to learn question writing from. Add it, "
-            "choose other modules, or take the course out of `tutored` in params.yaml. Its tracers don't need it."
+            f"In {course!r}, the questions of {some(without_text)} have no `text` to learn question writing from. "
+            "Add it, choose other modules, or take the course out of `tutored` in params.yaml. "
+            "Its tracers don't need it."
         )
-    write_table(project.data / name / "bank" / "concepts.parquet", concepts)
-    write_table(project.data / name / "bank" / "questions.parquet", questions)
+    write_table(paths.bank_concepts, bank.concepts)
+    write_table(paths.bank_questions, bank.questions)
 
 
 if __name__ == "__main__":

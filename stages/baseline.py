@@ -1,35 +1,52 @@
-"""Have another model write: for the oracle's concept, and for one that it chooses from the long prompt."""
+"""Have another model write: for each given concept, and for concepts that it chooses from the long prompt."""
 
 from functools import partial
 
 import polars as pl
 import typer
 
-from pipeline_lib.cli.project import Project
-from pipeline_lib.cli.sampling import sampler
-from pipeline_lib.cli.writing import Writing
 from pipeline_lib.core.artifacts import write_metrics, write_table
 from pipeline_lib.core.messages import run
 from pipeline_lib.course.tables import Course
 from pipeline_lib.exam.methods import own_choice
-from pipeline_lib.exam.sitting import ExamSettings, Sitting
-from pipeline_lib.generator.pools import summary
+from pipeline_lib.exam.settings import ExamSettings
+from pipeline_lib.exam.simulation import ExamSimulation
+from pipeline_lib.generator.pools import Sampler, summary
 from pipeline_lib.generator.settings import BaselineSettings
+from pipeline_lib.project.project import Project
+from pipeline_lib.project.sampling import sampler
+from pipeline_lib.project.writing import Writing
 from pipeline_lib.tracers.registry import load_tracer
 
 
-def main(name: str, baseline: str) -> None:
+def own_choices(project: Project, course: str, writer: Sampler, settings: BaselineSettings) -> list[pl.DataFrame]:
+    """Return a table for each module, of the questions that the writer sets as it tutors the exam's histories."""
+    if settings.choosing_histories == 0:
+        return []
+    exam = project.settings(ExamSettings, "exam")
+    rounds = settings.choosing_rounds or max(exam.all_rounds)
+    paths = project.course_paths(course)
+    tracer_folders = paths.module_tracers()
+    tables = []
+    for module, folder in paths.module_tables().items():
+        tracer = load_tracer(tracer_folders[module])
+        everyone = ExamSimulation.of(tracer, Course.load(folder).test.responses, exam, project.seed)
+        simulation = everyone.sample(settings.choosing_histories)
+        tables.append(own_choice(simulation, partial(writer.chosen, module), rounds))
+    return tables
+
+
+def main(course: str, baseline: str) -> None:
     project = Project()
-    course, settings = Writing(project, name), project.settings(BaselineSettings, "baselines", baseline)
-    exam, tracers = project.settings(ExamSettings, "exam"), project.modules(name, "tracers")
-    with sampler(project, course, settings.model or project.param("language_model"), settings.server) as writer:
-        parts = [writer.pool(course.questions)]
-        for title, path in project.modules(name).items() if settings.choosing_histories != 0 else ():
-            sitting = Sitting.of(load_tracer(tracers[title]), Course.load(path).test.responses, exam, project.seed)
-            rounds = settings.choosing_rounds or max(exam.all_rounds)
-            parts.append(own_choice(sitting.sample(settings.choosing_histories), partial(writer.chosen, title), rounds))
-        write_table(course.folder / "writers" / f"{baseline}.parquet", pl.concat(parts, how="diagonal"))
-    write_metrics(project.metrics / name / f"pool_{baseline}.json", summary(parts[0]))
+    paths = project.course_paths(course)
+    settings = project.settings(BaselineSettings, "baselines", baseline)
+    writing = Writing(project, course)
+    model = settings.model or project.param("language_model")
+    with sampler(project, writing, model, settings.server, stage="baseline") as writer:
+        pool = writer.pool(writing.questions)
+        written = pl.concat([pool, *own_choices(project, course, writer, settings)], how="diagonal")
+        write_table(paths.writer_pool(baseline), written)
+    write_metrics(paths.metrics(f"pool_{baseline}"), summary(pool))
 
 
 if __name__ == "__main__":

@@ -2,18 +2,19 @@
 
 import typer
 
-from pipeline_lib.cli.project import Project
 from pipeline_lib.core.artifacts import write_metrics
 from pipeline_lib.core.messages import run
 from pipeline_lib.course.tables import Course
-from pipeline_lib.tracers.evaluation import classroom
+from pipeline_lib.project.project import Project
+from pipeline_lib.tracers.classroom import classroom
 
 
-def main(name: str) -> None:
+def main(course: str) -> None:
     project = Project()
-    figures = classroom(Course.load(project.data / name / "tree"), project.param("tracers", "kt2"))
-    write_metrics(project.data / "evaluation" / name / "classroom.json", figures)
-    write_metrics(project.metrics / name / "classroom.json", figures)
+    paths = project.course_paths(course)
+    scores = classroom(Course.load(paths.tree), project.param("tracers", "kt2"))
+    write_metrics(paths.evaluation("classroom"), scores._asdict())
+    write_metrics(paths.metrics("classroom"), scores._asdict())
 
 
 if __name__ == "__main__":

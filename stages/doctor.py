@@ -2,16 +2,16 @@
 
 import typer
 
-from pipeline_lib.cli.doctor import Doctor
-from pipeline_lib.cli.project import Project
 from pipeline_lib.core.artifacts import write_json
 from pipeline_lib.core.messages import run
+from pipeline_lib.project.doctor import Doctor
+from pipeline_lib.project.project import Project
 
 
 def main() -> None:
     project = Project()
     Doctor(project).examine()
-    write_json(project.data / "checked.json", {})  # Always the same, so that no later stage runs again for it.
+    write_json(project.paths.checked, {})  # Always the same, so that no later stage runs again for it.
 
 
 if __name__ == "__main__":

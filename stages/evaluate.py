@@ -2,22 +2,27 @@
 
 import typer
 
-from pipeline_lib.cli.project import WORK, Project
-from pipeline_lib.core.artifacts import write_json, write_metrics
+from pipeline_lib.core.artifacts import read_table, write_json, write_metrics
 from pipeline_lib.core.messages import run
-from pipeline_lib.core.resuming import work_folder
 from pipeline_lib.course.tables import Course
+from pipeline_lib.project.paths import made
+from pipeline_lib.project.project import Project
 from pipeline_lib.tracers.evaluation import cross_validate
 
 
-def main(name: str, tracer: str) -> None:
+def main(course: str, tracer: str) -> None:
     project = Project()
-    path = project.data / name / "read"
-    job = tracer, project.param("tracers", tracer), project.param("evaluate", "compared", tracer), project.seed
-    with work_folder(WORK / "evaluate", job, path) as work:
-        figures, details = cross_validate(Course.load(path), *job, work)
-    write_json(project.data / "evaluation" / name / f"{tracer}.json", details)
-    write_metrics(project.metrics / name / "tracers" / f"{tracer}.json", figures)
+    paths = project.course_paths(course)
+    settings = project.param("tracers", tracer)
+    folds = project.param("evaluate", "compared", tracer)
+    tables = Course.load(paths.read)
+    graphs = read_table(made(paths.graph))
+
+    inputs = [paths.read, paths.graph, project.paths.tracer_code(tracer)]
+    with project.checkpoints("evaluate", (tracer, settings, folds), *inputs) as work:
+        result = cross_validate(tables, tracer, settings, folds, project.seed, work, graphs)
+    write_json(paths.evaluation(tracer), result.details())
+    write_metrics(paths.metrics(f"tracers/{tracer}"), result.metrics())
 
 
 if __name__ == "__main__":

@@ -1,34 +1,55 @@
 """Simulate practice and the exam for each module's test students."""
 
+from typing import Any
+
 import polars as pl
 import typer
 
-from pipeline_lib.cli.project import Project
-from pipeline_lib.core.artifacts import read_table, write_metrics, write_table
+from pipeline_lib.core.artifacts import write_metrics, write_table
 from pipeline_lib.core.messages import run
 from pipeline_lib.course.tables import Course
-from pipeline_lib.exam.sitting import ExamSettings, Sitting
-from pipeline_lib.exam.study import ranks, study
+from pipeline_lib.exam.settings import ExamSettings
+from pipeline_lib.exam.simulation import ExamSimulation
+from pipeline_lib.exam.study import Study, first_choice_ranks, study
+from pipeline_lib.project.project import Project
+from pipeline_lib.questions.study_table import read_study_table
 from pipeline_lib.tracers.registry import load_tracer
 
 
-def main(name: str) -> None:
+def curve_points(studies: dict[str, Study]) -> list[dict[str, Any]]:
+    """Return the curves of every module and method as one list of points, which is how DVC plots them."""
+    points = []
+    for module, result in studies.items():
+        for method, curve in result.curves.items():
+            for rounds_done, score in enumerate(curve):
+                points.append({"module": module, "method": method, "round": rounds_done, "score": score})
+    return points
+
+
+def main(course: str) -> None:
     project = Project()
-    settings, questions = project.settings(ExamSettings, "exam"), read_table(project.data / name / "audited.parquet")
-    tracers, markers = project.modules(name, "tracers"), project.modules(name, "markers")
-    scores, studies, curves, points = {}, {}, [], []
-    for title, path in project.modules(name).items():
-        sitting = Sitting.of(load_tracer(tracers[title]), Course.load(path).test.responses, settings, project.seed)
-        others = {marker: load_tracer(markers[title] / marker) for marker in settings.markers}
-        studies[title] = found = study(sitting, questions.filter(module=title), others, settings)
-        scores[title] = found.scores() | {"ceiling": sitting.tracer.ceiling, "histories": len(sitting.start.students)}
-        curves += [{"module": title} | point for point in found.curves]
-        points += ranks(sitting).with_columns(module=pl.lit(title)).to_dicts()
-    write_table(project.data / name / "served.parquet", pl.concat(found.served for found in studies.values()))
-    write_metrics(project.metrics / name / "exam.json", scores)
-    write_metrics(project.metrics / name / "study.json", {title: found.figures for title, found in studies.items()})
-    write_metrics(project.metrics / name / "plots" / "exam.json", {"curve": curves})
-    write_metrics(project.metrics / name / "plots" / "ranks.json", {"points": points})
+    paths = project.course_paths(course)
+    settings = project.settings(ExamSettings, "exam")
+    questions = read_study_table(paths.audited)
+    tracer_folders = paths.module_tracers()
+
+    studies = {}
+    headlines = {}
+    rank_points = []
+    for module, folder in paths.module_tables().items():
+        tracer = load_tracer(tracer_folders[module])
+        markers = {name: load_tracer(paths.module_markers(name)[module]) for name in settings.markers}
+        simulation = ExamSimulation.of(tracer, Course.load(folder).test.responses, settings, project.seed)
+        studies[module] = study(simulation, questions.filter(module=module), markers, settings)
+        scores = studies[module].headline_scores()
+        headlines[module] = {**scores, "ceiling": tracer.ceiling, "histories": simulation.history_count}
+        rank_points += first_choice_ranks(simulation).with_columns(module=pl.lit(module)).to_dicts()
+
+    write_table(paths.served, pl.concat(result.served for result in studies.values()))
+    write_metrics(paths.metrics("exam"), headlines)
+    write_metrics(paths.metrics("study"), {module: result.to_json() for module, result in studies.items()})
+    write_metrics(paths.plot("exam"), {"curve": curve_points(studies)})
+    write_metrics(paths.plot("ranks"), {"points": rank_points})
 
 
 if __name__ == "__main__":

@@ -4,33 +4,42 @@ from collections.abc import Sequence
 
 import typer
 
-from pipeline_lib.cli.launch import LaunchSettings, spread
-from pipeline_lib.cli.project import Project
-from pipeline_lib.cli.writing import Writing
 from pipeline_lib.core.artifacts import write_metrics
 from pipeline_lib.core.messages import run
-from pipeline_lib.generator.gates import rewards
-from pipeline_lib.generator.prompts import parse
+from pipeline_lib.generator.prompts import parse_completion
 from pipeline_lib.generator.settings import GRPOSettings
+from pipeline_lib.project.launch import LaunchSettings, relaunch_if_distributed
+from pipeline_lib.project.project import Project
+from pipeline_lib.project.writing import Writing
+from pipeline_lib.questions.gates import rewards
 
 
-def main(name: str) -> None:
+def main(course: str) -> None:
     project = Project()
-    settings, launch = project.settings(GRPOSettings, "grpo"), project.settings(LaunchSettings, "launch")
-    spread(launch, "stages.grpo", name)
-    from pipeline_lib.generator.grpo import Job, align
+    settings = project.settings(GRPOSettings, "grpo")
+    launch = project.settings(LaunchSettings, "launch")
+    relaunch_if_distributed(launch, "stages.grpo", course)
+
+    # These take seconds to import, which a process that only launches others can save.
+    from pipeline_lib.generator.grpo import train_on_reward
+    from pipeline_lib.generator.training import Job
     from pipeline_lib.verifier.model import Verifier
 
-    course = Writing(project, name)
-    model, verifier = str(course.folder / "sft"), Verifier.load(course.folder / "verifier")
+    writing = Writing(project, course)
+    paths = writing.paths
+    verifier = Verifier.load(paths.verifier)
 
-    def reward(written: Sequence[str], concept_ids: Sequence[str]) -> list[float]:
-        examined = course.gates.examine([*map(parse, written)], concept_ids, verifier.verify)
+    def reward(completions: Sequence[str], concept_ids: Sequence[str]) -> list[float]:
+        samples = [parse_completion(completion) for completion in completions]
+        examined = writing.gates.examine(samples, concept_ids, verifier.verify)
         return rewards(examined, settings.gate_weight)
 
-    with course.work("grpo", model, (settings, launch.processes, launch.fsdp), "verifier") as work:
-        curve = align(Job(model, course.folder / "grpo", work, project.seed), course.brief, reward, settings)
-        write_metrics(project.metrics / name / "plots" / "grpo.json", {"curve": curve})
+    sft_model = str(paths.sft)
+    job_settings = (settings, launch.processes, launch.fsdp)
+    with writing.checkpoints("grpo", sft_model, job_settings, paths.verifier) as checkpoints:
+        job = Job(sft_model, paths.grpo, checkpoints, project.seed)
+        curve = train_on_reward(job, writing.prompt_builder, reward, settings)
+        write_metrics(paths.plot("grpo"), {"curve": curve})
 
 
 if __name__ == "__main__":

@@ -1,30 +1,17 @@
-"""Fit the other tracers that mark the practice (Table 5) to each module's training students."""
+"""Fit one of the other tracers that mark the practice (Table 5) to each module's training students."""
 
 import typer
 
-from pipeline_lib.cli.project import WORK, Project
-from pipeline_lib.concepts.tree import Tree
-from pipeline_lib.core.artifacts import write_folder
 from pipeline_lib.core.messages import run
-from pipeline_lib.core.resuming import work_folder
-from pipeline_lib.course.tables import Course
-from pipeline_lib.tracers.registry import fit_tracer, save_tracer
+from pipeline_lib.project.module_tracers import fit_module_tracers, module_checkpoints
+from pipeline_lib.project.project import Project
 
 
-def main(name: str) -> None:
+def main(course: str, tracer: str) -> None:
     project = Project()
-    markers = {marker: project.param("tracers", marker) for marker in project.param("exam", "markers")}
-    modules = project.modules(name)
-    with (
-        work_folder(WORK / "markers", (markers, project.seed), *modules.values()) as work,
-        write_folder(project.data / name / "markers", "markers", names=list(modules)) as folder,
-    ):
-        for path in modules.values():
-            module = Course.load(path).train
-            leaves = (tree := Tree(module.concepts)).ids[tree.leaves]
-            for marker, settings in markers.items():
-                tracer = fit_tracer(marker, module, settings, project.seed, work / path.name / marker, leaves)
-                save_tracer(tracer, folder / path.name / marker)
+    destination = project.course_paths(course).markers / tracer
+    with module_checkpoints(project, "markers", course, tracer) as work:
+        fit_module_tracers(project, course, tracer, destination, work)
 
 
 if __name__ == "__main__":

@@ -2,15 +2,15 @@
 
 import typer
 
-from pipeline_lib.cli.project import Project
-from pipeline_lib.cli.reporting import report
-from pipeline_lib.core.artifacts import write_text
+from pipeline_lib.core.atomic import write_text
 from pipeline_lib.core.messages import run
+from pipeline_lib.project.project import Project
+from pipeline_lib.project.reporting import report
 
 
 def main() -> None:
     project = Project()
-    write_text(project.report, report(project))
+    write_text(project.paths.report, report(project))
 
 
 if __name__ == "__main__":

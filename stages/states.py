@@ -1,31 +1,48 @@
 """Record training students' masteries for the long prompt. For the short one the table is empty."""
 
+from collections.abc import Sequence
+
 import polars as pl
 import typer
 
-from pipeline_lib.cli.project import Project
 from pipeline_lib.core.artifacts import write_table
 from pipeline_lib.core.messages import run
 from pipeline_lib.course.splits import exam_histories, truncated_histories
 from pipeline_lib.course.tables import Course
+from pipeline_lib.project.project import Project
+from pipeline_lib.tracers.protocol import Tracer
 from pipeline_lib.tracers.registry import load_tracer
 
+STATES = pl.Schema({"module": pl.String(), "mastery": pl.List(pl.Float64)})
 
-def main(name: str) -> None:
+
+def module_states(name: str, module: Course, tracer: Tracer, lengths: Sequence[int]) -> pl.DataFrame:
+    """Return a row for each history of a module's training students, with the mastery of each candidate after it.
+
+    Histories are cut to the exam's `lengths`, so that the generator trains on states like those that it will be shown.
+    If no student has answered enough for that, whole histories are used.
+    """
+    answers = module.train.responses
+    histories = truncated_histories(answers, lengths)
+    if histories.is_empty():
+        histories = answers
+    mastery = tracer.knowledge(histories).mastery()[:, tracer.candidates]
+    return pl.DataFrame({"module": name, "mastery": mastery.tolist()})
+
+
+def main(course: str) -> None:
     project = Project()
-    states = [pl.DataFrame(schema={"module": pl.String, "mastery": pl.List(pl.Float64)})]
+    paths = project.course_paths(course)
     lengths = project.param("exam", "history_lengths")
-    for title, path in project.modules(name).items():
-        module = Course.load(path)
-        exam_histories(module.test.responses, lengths)  # If there are none, say so now and not after training.
-        if project.param("prompt") == "short":
-            continue
-        tracer = load_tracer(project.modules(name, "tracers")[title])
-        answers = module.train.responses
-        histories = truncated_histories(answers, lengths)
-        mastery = tracer.knowledge(histories if histories.height else answers).mastery()[:, tracer.candidates]
-        states.append(pl.DataFrame({"module": title, "mastery": mastery.tolist()}))
-    write_table(project.data / name / "states.parquet", pl.concat(states))
+    tables = [STATES.to_frame()]
+    for name, module_path in paths.module_tables().items():
+        module = Course.load(module_path)
+        # This refuses a module that has no history to examine. It is better said here than after the training.
+        exam_histories(module.test.responses, lengths)
+        if project.param("prompt") == "long":
+            tracer = load_tracer(paths.module_tracers()[name])
+            tables.append(module_states(name, module, tracer, lengths))
+    write_table(paths.states, pl.concat(tables))
 
 
 if __name__ == "__main__":

@@ -2,16 +2,16 @@
 
 import typer
 
-from pipeline_lib.cli.evaluated import evaluated
-from pipeline_lib.cli.project import Project
-from pipeline_lib.core.artifacts import write_text
+from pipeline_lib.core.atomic import write_text
 from pipeline_lib.core.messages import run
-from pipeline_lib.report.tracers import page
+from pipeline_lib.project.evaluated import read_evaluations
+from pipeline_lib.project.project import Project
+from pipeline_lib.report.tracers import markdown_page
 
 
 def main() -> None:
     project = Project()
-    write_text(project.metrics / "tracers.md", page(evaluated(project)))
+    write_text(project.paths.tracer_comparison, markdown_page(read_evaluations(project)))
 
 
 if __name__ == "__main__":

@@ -1,37 +1,43 @@
 """Fit the chosen tracer to each module's training students, and score it on the test students."""
 
+from typing import Any
+
 import typer
 
-from pipeline_lib.cli.project import WORK, Project
 from pipeline_lib.concepts.shape import flattened
-from pipeline_lib.concepts.tree import Tree
-from pipeline_lib.core.artifacts import write_folder, write_metrics
+from pipeline_lib.core.artifacts import write_metrics
 from pipeline_lib.core.messages import run
-from pipeline_lib.core.resuming import work_folder
 from pipeline_lib.course.tables import Course
-from pipeline_lib.tracers.registry import fit_tracer, save_tracer
-from pipeline_lib.tracers.scoring import predictions, score
+from pipeline_lib.project.module_tracers import FittedModule, fit_module_tracers, module_checkpoints
+from pipeline_lib.project.project import Project
+from pipeline_lib.tracers.protocol import Tracer
+from pipeline_lib.tracers.registry import fit_tracer
+from pipeline_lib.tracers.scoring import Scores, predictions, score
 
 
-def main(name: str) -> None:
+def score_on_test_students(tracer: Tracer, module: Course) -> Scores:
+    responses = module.test.responses
+    return score(predictions(responses, tracer.predict(responses)))
+
+
+def module_metrics(project: Project, tracer: str, fit: FittedModule) -> dict[str, Any]:
+    """Score one module's tracer. One that uses the tree is also fitted to a flat one, to show the tree's worth."""
+    metrics: dict[str, Any] = score_on_test_students(fit.tracer, fit.module)
+    if fit.tracer.uses_tree:
+        settings = project.param("tracers", tracer)
+        flat = fit_tracer(tracer, flattened(fit.module.train), settings, project.seed, graph=fit.graph)
+        metrics["flat_tree"] = score_on_test_students(flat, fit.module)
+    return metrics
+
+
+def main(course: str) -> None:
     project = Project()
-    model, modules = project.param("trace", "model"), project.modules(name)
-    settings = project.param("tracers", model)
-    figures: dict[str, dict[str, object]] = {}
-    with (
-        work_folder(WORK / "trace", (model, settings, project.seed), *modules.values()) as work,
-        write_folder(project.data / name / "tracers", "tracers", names=list(modules)) as folder,
-    ):
-        for title, path in modules.items():
-            module = Course.load(path)
-            tree, test = Tree(module.concepts), module.test.responses
-            tracer = fit_tracer(model, module.train, settings, project.seed, work / path.name, tree.ids[tree.leaves])
-            save_tracer(tracer, folder / path.name)
-            figures[title] = {**score(predictions(test, tracer.predict(test)))}
-            if model == "kt2":  # What the tree is worth.
-                flat = fit_tracer(model, flattened(module.train), settings)
-                figures[title]["flat_tree"] = score(predictions(test, flat.predict(test)))
-    write_metrics(project.metrics / name / "trace.json", figures)
+    paths = project.course_paths(course)
+    tracer = project.param("trace", "model")
+    with module_checkpoints(project, "trace", course, tracer) as work:
+        fits = fit_module_tracers(project, course, tracer, paths.tracers, work)
+        metrics = {name: module_metrics(project, tracer, fit) for name, fit in fits.items()}
+    write_metrics(paths.metrics("trace"), metrics)
 
 
 if __name__ == "__main__":

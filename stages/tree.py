@@ -1,34 +1,34 @@
-"""Give a course its tree, and write that as a table that a teacher can edit."""
-
-from functools import partial
+"""Give a course its tree, write that as a table that a teacher can edit, and prune it."""
 
 import typer
 
-from pipeline_lib.cli.project import Project
 from pipeline_lib.concepts.prune import TreeSettings, pruned
-from pipeline_lib.concepts.shape import with_tree
 from pipeline_lib.concepts.tree import Tree
 from pipeline_lib.core.artifacts import write_metrics
 from pipeline_lib.core.messages import run
-from pipeline_lib.core.spreadsheets import export
 from pipeline_lib.course.tables import Course
+from pipeline_lib.exports.csv_file import write_csv
+from pipeline_lib.project.course_tree import with_projects_tree
+from pipeline_lib.project.project import Project
 
 
 def main(name: str) -> None:
     project = Project()
+    paths = project.course_paths(name)
     settings = project.course_settings(TreeSettings, name, "tree")
-    namer = None
-    if settings.naming_model:
-        from pipeline_lib.generator.naming import name_groups
+    whole = with_projects_tree(project, name, Course.load(paths.read))
+    write_csv(paths.editable_tree, whole.concepts)
 
-        namer = partial(name_groups, settings.naming_model)
-    whole = with_tree(Course.load(project.data / name / "read"), project.seed, namer)
-    export(whole.concepts, project.data / name / "concepts.csv")
     course = pruned(whole, settings)
-    course.save(project.data / name / "tree")
+    course.save(paths.tree)
     tree = Tree(course.concepts)
-    figures = {"nodes_before_pruning": whole.concepts.height, "nodes": len(tree), "leaves": len(tree.leaves)}
-    write_metrics(project.metrics / name / "tree.json", figures | {"levels": tree.levels})
+    figures = {
+        "nodes_before_pruning": whole.concepts.height,
+        "nodes": len(tree),
+        "leaves": len(tree.leaves),
+        "levels": tree.levels,
+    }
+    write_metrics(paths.metrics("tree"), figures)
 
 
 if __name__ == "__main__":

@@ -3,27 +3,31 @@
 import polars as pl
 import typer
 
-from pipeline_lib.cli.project import Project
 from pipeline_lib.core.artifacts import read_table, write_metrics, write_table
 from pipeline_lib.core.messages import run
+from pipeline_lib.project.project import Project
 from pipeline_lib.verifier.settings import VerifierSettings
 from pipeline_lib.verifier.train import train_verifier
 
 
-def main(name: str) -> None:
-    project = Project()
-    settings, folder = project.settings(VerifierSettings, "verifier"), project.data / name
-    concepts, questions = (read_table(folder / "bank" / f"{table}.parquet") for table in ("concepts", "questions"))
-    verifier, judged, _ = train_verifier(concepts, questions, settings, project.seed)
-    verifier.save(folder / "verifier")
-    write_table(folder / "judged_bank.parquet", judged)
+def held_out_figures(judged: pl.DataFrame) -> dict[str, float]:
+    """Count the held-out questions and, if there are any, give their mean alignment and top-1 accuracy."""
     held_out = judged.filter("held_out")
-    figures = {"held_out_questions": held_out.height}
-    if held_out.height:
-        figures |= held_out.select(pl.mean("alignment"), top1=(pl.col("tests") == pl.col("concept_id")).mean()).row(
-            0, named=True
-        )
-    write_metrics(project.metrics / name / "verifier.json", figures)
+    if held_out.is_empty():
+        return {"held_out_questions": 0}
+    is_right = pl.col("predicted_concept") == pl.col("concept_id")
+    figures = held_out.select(held_out_questions=pl.len(), alignment=pl.mean("alignment"), top1=is_right.mean())
+    return figures.row(0, named=True)
+
+
+def main(course: str) -> None:
+    project = Project()
+    paths = project.course_paths(course)
+    settings = project.settings(VerifierSettings, "verifier")
+    fit = train_verifier(read_table(paths.bank_concepts), read_table(paths.bank_questions), settings, project.seed)
+    fit.verifier.save(paths.verifier)
+    write_table(paths.judged_bank, fit.judged)
+    write_metrics(paths.metrics("verifier"), held_out_figures(fit.judged))
 
 
 if __name__ == "__main__":

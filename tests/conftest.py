@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -9,12 +10,19 @@ import pytest
 import warm
 
 from pipeline_lib.cli.main import main
+from pipeline_lib.memory.store import MEMORY_FOLDER
 from pipeline_lib.sources.folder import read_folder
 from pipeline_lib.sources.reading import Reading, Tally
 
 ROOT = Path(__file__).parent.parent
 DEMO = ROOT / "data" / "demo-course"
 FIXTURES = ROOT / "data" / "fixtures"
+RELEASED = ROOT / "tests" / "released" / "0.3.0"
+
+
+def copy_course(source, target):
+    """Commands write a memory into a course's folder, so tests work on a copy, with none."""
+    return shutil.copytree(source, target, ignore=shutil.ignore_patterns(MEMORY_FOLDER))
 
 
 def make_course(parents, questions, answers):
@@ -25,6 +33,11 @@ def make_course(parents, questions, answers):
     return Reading(responses, asked, Tally(), concepts).course(seed=0)
 
 
+def medium_questions(tracer):
+    """The questions that a KT² tracer rates as of medium difficulty."""
+    return tracer.catalogue.main_questions.filter(tracer.weights["level"][: tracer.catalogue.first_unseen] == 1)
+
+
 @pytest.fixture(autouse=True)
 def float32(monkeypatch):
     """So that results can be held to an oracle closely. The pipeline's stages run as this machine would run them."""
@@ -33,7 +46,7 @@ def float32(monkeypatch):
 
 @pytest.fixture(scope="session")
 def demo():
-    return read_folder(DEMO).course(seed=0)
+    return read_folder(DEMO, remembered_answers=False).course(seed=0)
 
 
 @pytest.fixture(scope="session")
@@ -41,6 +54,15 @@ def tracer(demo):
     from pipeline_lib.tracers.registry import fit_tracer
 
     return fit_tracer("kt2", demo.train)
+
+
+@pytest.fixture
+def demo_project(tmp_path, monkeypatch):
+    """The current folder is the demo as version 0.3.0 reproduced it, with a real model's samples in its pool."""
+    folder = shutil.copytree(RELEASED / "project", tmp_path / "project")
+    copy_course(DEMO, folder / "data" / "demo-course")
+    monkeypatch.chdir(folder)
+    return folder
 
 
 @pytest.fixture

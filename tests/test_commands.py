@@ -7,11 +7,11 @@ import zipfile
 
 import polars as pl
 import pytest
-from conftest import DEMO, FIXTURES, ROOT
+from conftest import DEMO, FIXTURES, ROOT, copy_course
 from polars.testing import assert_frame_equal
 
-from pipeline_lib.cli.presets import resolve
 from pipeline_lib.core.settings import read_yaml
+from pipeline_lib.project.presets import resolve
 from pipeline_lib.tracers.registry import save_tracer
 
 
@@ -42,9 +42,12 @@ def test_tables_have_their_columns_for_new_students_or_none(kt4eqg, model, tmp_p
     assert pl.read_parquet("out.parquet").shape == (0, len(table.columns))
 
 
-def test_predict_says_when_it_was_fitted_to_the_same_students(kt4eqg, model):
-    assert "fitted to 160 of these" in kt4eqg("predict", model, DEMO / "responses.csv")
-    assert "fitted to" not in kt4eqg("predict", model, "new.csv")
+def test_predict_tells_nobody_whether_a_student_was_fitted_to(kt4eqg, model, tmp_path):
+    said = set()
+    for student in ("sim-001", "sim-002", "stranger"):
+        (tmp_path / "one.csv").write_text(f"student_id,question_id,correct\n{student},q001,1\n")
+        said.add(kt4eqg("predict", model, "one.csv", "--out", "out.json"))
+    assert len(said) == 1 and "optimistic" in said.pop()
 
 
 def test_a_spreadsheet_holds_no_formula(kt4eqg, model):
@@ -72,7 +75,7 @@ def test_mistakes_get_a_message_and_lose_nothing(kt4eqg, model, tmp_path):
 
 
 def test_an_edited_tree_feeds_back(kt4eqg, tmp_path):
-    course = shutil.copytree(FIXTURES / "course", tmp_path / "course")
+    course = copy_course(FIXTURES / "course", tmp_path / "course")
     assert "tree: will be built" in kt4eqg("check", course)
     kt4eqg("tree", course, "--out", tmp_path / "concepts.csv")
     edited = (tmp_path / "concepts.csv").read_text().replace("All concepts", "Year 3") + "9,Not taught yet,all,\n"
@@ -138,8 +141,8 @@ def test_one_students_advice_needs_neither_numba_nor_torch(model):
 
 def test_the_readmes_quick_commands_run(kt4eqg, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copytree(DEMO, "data/demo-course")
-    shutil.copytree(DEMO, "my-course")
+    copy_course(DEMO, "data/demo-course")
+    copy_course(DEMO, "my-course")
     lines = re.findall(r"^kt4eqg ((?:fit|recommend|init) [^#\n]*)", (ROOT / "README.md").read_text(), re.MULTILINE)
     printed = [kt4eqg(*shlex.split(line)) for line in lines]
     assert len(printed) == 3 and "sim-001" in "".join(printed) and (tmp_path / "my-project" / "dvc.yaml").exists()

@@ -1,6 +1,7 @@
 import filecmp
 import re
 from fractions import Fraction
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -8,16 +9,21 @@ from conftest import DEMO, FIXTURES
 
 from pipeline_lib.concepts.tree import Tree
 from pipeline_lib.core import artifacts
+from pipeline_lib.core.atomic import atomic
 from pipeline_lib.core.messages import UserError
-from pipeline_lib.course.splits import hold_out_questions, student_folds, truncated_histories
+from pipeline_lib.course.splits import student_folds, truncated_histories
 from pipeline_lib.course.tables import Course
+from pipeline_lib.memory.store import MEMORY_FOLDER
+from pipeline_lib.questions.held_out import hold_out_questions
 from scripts import make_demo, make_fixtures
 
 
 @pytest.mark.parametrize(("script", "folder"), [(make_demo, DEMO), (make_fixtures, FIXTURES)])
 def test_the_committed_data_is_what_its_script_makes(script, folder, tmp_path):
     script.main(tmp_path)
-    names = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
+    names = [
+        path.relative_to(folder) for path in folder.rglob("*") if path.is_file() and MEMORY_FOLDER not in path.parts
+    ]
     assert filecmp.cmpfiles(folder, tmp_path, names, shallow=False) == (names, [], [])
 
 
@@ -43,9 +49,18 @@ def test_demo_answers_follow_from_the_text(demo, concept, solve):
         assert solve([Fraction(n) for n in re.findall(r"\d[\d/]*", text)]) == Fraction(answer.split()[0]), text
 
 
-def test_students_split_8_to_2_whatever_their_order(demo):
+def test_nobody_changes_fold_when_others_join_and_folds_are_about_equal():
+    ids = pl.Series([f"student-{number}" for number in range(5000)])
+    everyone = student_folds(ids, 0)
+    assert everyone["fold"].unique_counts().to_list() == pytest.approx([1000] * 5, abs=100)
+    for size in (1, 30, 31, 4999):
+        assert student_folds(ids[:size], 0).join(everyone, on=["student_id", "fold"]).height == size
+
+
+def test_students_are_split_by_seed_whatever_their_order(demo):
     train, test = (set(side.responses["student_id"]) for side in (demo.train, demo.test))
-    assert (len(train), len(test), train & test) == (160, 40, set())
+    assert (len(train | test), train & test) == (200, set())
+    assert len(test) == pytest.approx(40, abs=12)
     assert student_folds(demo.responses["student_id"].reverse(), 0).equals(demo.students)
     assert not student_folds(demo.responses["student_id"], 1).equals(demo.students)
 
@@ -66,12 +81,12 @@ def test_histories_are_prefixes_that_the_student_reached():
 def test_an_unknown_format_version_is_refused(demo, tmp_path, monkeypatch):
     demo.save(tmp_path / "[c]")
     assert Course.load(tmp_path / "[c]").responses.equals(demo.responses)
-    monkeypatch.setattr(artifacts, "FORMAT_VERSION", 0)
+    monkeypatch.setattr(artifacts, "FORMAT_VERSION", 1)
     for read in (
         lambda: Course.load(tmp_path / "[c]"),
         lambda: artifacts.read_table(tmp_path / "[c]/students.parquet"),
     ):
-        with pytest.raises(UserError, match="has format version 1, and this kt4eqg reads version 0"):
+        with pytest.raises(UserError, match="has format version 2, and this kt4eqg reads versions up to 1"):
             read()
 
 
@@ -81,3 +96,14 @@ def test_a_failed_write_leaves_the_old_folder_whole(demo, tmp_path):
         (folder / "responses.parquet").write_text(str(1 / 0))
     assert Course.load(tmp_path / "c").counts() == demo.counts()
     assert [path.name for path in tmp_path.iterdir()] == ["c"]
+
+
+@pytest.mark.parametrize("fault", ["nothing is made", "the rename fails"])
+def test_a_failed_replacement_keeps_the_old_folder(fault, tmp_path, monkeypatch):
+    (tmp_path / "old").mkdir()
+    (tmp_path / "old/file").write_text("kept")
+    with pytest.raises(OSError), atomic(tmp_path / "old") as new:
+        if fault == "the rename fails":
+            new.mkdir()
+            monkeypatch.setattr(Path, "replace", lambda *_: new.open())
+    assert (tmp_path / "old/file").read_text() == "kept"

@@ -1,153 +1,245 @@
-"""KT²'s kernels against enumeration of every state of small trees."""
+"""KT²'s inference and EM, against enumeration of every state of small trees and against known parameters."""
 
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pytest
 
 from pipeline_lib.tracers.kt2 import em, inference
 from pipeline_lib.tracers.kt2.incremental import IncrementalEM
-from pipeline_lib.tracers.kt2.patterns import Answers, find_patterns
+from pipeline_lib.tracers.kt2.inference import (
+    EASY,
+    EMISSIONS,
+    GUESS,
+    HARD,
+    LEVELS,
+    MEDIUM,
+    OUTCOMES,
+    RIGHT,
+    WRONG,
+    Answers,
+    Parameters,
+)
+from pipeline_lib.tracers.kt2.patterns import find_patterns
+
+# A root with two branches of three leaves each.
+PARENT = np.array([-1, 0, 1, 1, 1, 0, 5, 5, 5], np.int32)
+TRUTH = Parameters(
+    gamma=np.array([0.25, 0.4, 0.1, 0.5, 0.3, 0.15, 0.6, 0.2, 0.35]),
+    emission=np.array([0.95, 0.7, 0.55, 0.2]),
+)
+PRIOR_WEIGHT = 5.0
+
+
+class Answer(NamedTuple):
+    """One answer in a student's history."""
+
+    node: int
+    level: int
+    correct: int
 
 
 def random_case(seed, students=6):
+    """Return a tree of up to eight nodes, its parameters, and up to six answers from each student."""
     rng = np.random.default_rng(seed)
     nodes = rng.integers(1, 9)
     parent = np.array([-1, *(rng.integers(node) for node in range(1, nodes))], np.int32)
-    emission = np.array([*np.sort(rng.uniform(0.4, 0.95, 3))[::-1], rng.uniform(0.05, 0.3)])
+    right_if_mastered = np.sort(rng.uniform(0.4, 0.95, LEVELS))[::-1]
+    guess = rng.uniform(0.05, 0.3)
     student = np.repeat(np.arange(students, dtype=np.int32), rng.integers(1, 7, students))
-    rest = (rng.integers(high, size=len(student), dtype=kind) for high, kind in ((nodes, "i4"), (3, "i1"), (2, "i1")))
-    return parent, em.Parameters(rng.uniform(0.05, 0.95, nodes), emission), Answers(student, *rest)
+    answers = Answers(
+        student,
+        node=rng.integers(nodes, size=len(student), dtype=np.int32),
+        level=rng.integers(LEVELS, size=len(student), dtype=np.int8),
+        correct=rng.integers(OUTCOMES, size=len(student), dtype=np.int8),
+    )
+    gamma = rng.uniform(0.05, 0.95, nodes)
+    return parent, Parameters(gamma, np.append(right_if_mastered, guess)), answers
 
 
-def histories(answers):
-    return [
-        list(zip(*(column[answers.student == student] for column in answers[1:]), strict=True))
-        for student in np.unique(answers.student)
-    ]
+def histories_of(answers):
+    """Return a list of answers for each student."""
+    histories = {}
+    for student, node, level, correct in zip(*answers, strict=True):
+        histories.setdefault(student, []).append(Answer(node, level, correct))
+    return list(histories.values())
 
 
-def joint(parent, parameters, history):
-    """Every state, and its probability together with the answers (Eqs. 8 to 10)."""
+def joint_probs(parent, parameters, history):
+    """Return every state of the tree, and its probability together with the answers (Eqs. 8 to 10)."""
     states = np.array(list(product((0, 1), repeat=len(parent))))
-    p = np.ones(len(states))
+    probs = np.ones(len(states))
     for node, above in enumerate(parent):
-        chance = np.where((states[:, above] == 1) & (above >= 0), 1.0, parameters.gamma[node])
-        p *= np.where(states[:, node], chance, 1 - chance)
+        parent_mastered = (above >= 0) & (states[:, above] == 1)
+        p_mastered = np.where(parent_mastered, 1.0, parameters.gamma[node])
+        probs *= np.where(states[:, node], p_mastered, 1 - p_mastered)
     for node, level, correct in history:
-        right = np.where(states[:, node], parameters.emission[level], parameters.emission[3])
-        p *= right if correct else 1 - right
-    return states, p
+        p_right = np.where(states[:, node], parameters.emission[level], parameters.emission[GUESS])
+        probs *= p_right if correct else 1 - p_right
+    return states, probs
 
 
-def enumerated(parent, parameters, history):
-    states, p = joint(parent, parameters, history)
-    return p @ states / p.sum()
+def enumerated_mastery(parent, parameters, history):
+    """Return [nodes]: P(mastered | history), by summing over every state."""
+    states, probs = joint_probs(parent, parameters, history)
+    return probs @ states / probs.sum()
 
 
-def evidence_of(parent, parameters, answers):
+def answer_evidence(parameters, answers):
+    return inference.log_likelihood_ratios(parameters.emission)[answers.level, answers.correct]
+
+
+def node_evidence(parent, parameters, answers):
+    """Return [students, nodes]: the sum of the evidence on each node."""
     evidence = np.zeros((answers.student.max() + 1, len(parent)))
-    weights = inference.answer_weights(parameters.emission)[answers.level, answers.correct]
-    np.add.at(evidence, (answers.student, answers.node), weights)
-    return evidence, weights
+    np.add.at(evidence, (answers.student, answers.node), answer_evidence(parameters, answers))
+    return evidence
+
+
+def simulate(students, answers_each, seed):
+    """Return answers on random leaves of PARENT, from students who follow TRUTH."""
+    rng = np.random.default_rng(seed)
+    mastered = np.zeros((students, len(PARENT) + 1), bool)  # The last column is the root's parent, never mastered.
+    for node, above in enumerate(PARENT):
+        mastered[:, node] = mastered[:, above] | (rng.random(students) < TRUTH.gamma[node])
+    student = np.arange(students, dtype=np.int32).repeat(answers_each)
+    leaves = np.setdiff1d(np.arange(len(PARENT)), PARENT)
+    node = rng.choice(leaves, len(student)).astype(np.int32)
+    level = rng.integers(LEVELS, size=len(student), dtype=np.int8)
+    p_right = np.where(mastered[student, node], TRUTH.emission[level], TRUTH.emission[GUESS])
+    correct = rng.random(len(student)) < p_right
+    return Answers(student, node, level, correct.astype(np.int8))
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_posteriors_values_and_running_mastery_equal_enumeration(seed):
+def test_posterior_mastery_equals_enumeration(seed):
     parent, parameters, answers = random_case(seed)
-    (gamma, emission), (evidence, weights) = parameters, evidence_of(parent, parameters, answers)
-    each = histories(answers)
-    np.testing.assert_allclose(
-        inference.posteriors(parent, gamma, evidence), [enumerated(parent, parameters, h) for h in each], atol=1e-12
-    )
-    np.testing.assert_allclose(
-        inference.education_values(parent, gamma, evidence, emission[1], emission[3], np.ones(len(parent))),
-        [[enumerated(parent, parameters, [*h, (node, 1, 1)]).sum() for node in range(len(parent))] for h in each],
-        atol=1e-12,
-    )
-    np.testing.assert_allclose(
-        inference.mastery_before_each(parent, gamma, answers.student, answers.node, weights),
-        [enumerated(parent, parameters, h[:step])[h[step][0]] for h in each for step in range(len(h))],
-        atol=1e-12,
-    )
+    found = inference.posterior_mastery(parent, parameters.gamma, node_evidence(parent, parameters, answers))
+    expected = [enumerated_mastery(parent, parameters, history) for history in histories_of(answers)]
+    np.testing.assert_allclose(found, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_education_values_equal_enumeration(seed):
+    parent, parameters, answers = random_case(seed)
+    gamma, emission = parameters
+    evidence = node_evidence(parent, parameters, answers)
+    found = inference.education_values(parent, gamma, evidence, emission[MEDIUM], emission[GUESS], np.ones(len(parent)))
+
+    def total_mastery_after(history, node):
+        return enumerated_mastery(parent, parameters, [*history, Answer(node, MEDIUM, RIGHT)]).sum()
+
+    nodes = range(len(parent))
+    expected = [[total_mastery_after(history, node) for node in nodes] for history in histories_of(answers)]
+    np.testing.assert_allclose(found, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_predicted_mastery_equals_enumeration(seed):
+    parent, parameters, answers = random_case(seed)
+    evidence = answer_evidence(parameters, answers)
+    found = inference.predicted_mastery(parent, parameters.gamma, answers.student, answers.node, evidence)
+    expected = [
+        enumerated_mastery(parent, parameters, history[:step])[answer.node]
+        for history in histories_of(answers)
+        for step, answer in enumerate(history)
+    ]
+    np.testing.assert_allclose(found, expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(15))
 def test_expected_counts_and_likelihood_equal_enumeration(seed):
-    parent, parameters, answers = random_case(seed, students=40)
-    unmastered, outcomes, log_likelihood = np.zeros(len(parent)), np.zeros((4, 2)), 0
-    for history in histories(answers):
-        mastery = enumerated(parent, parameters, history)
+    students = 40
+    parent, parameters, answers = random_case(seed, students)
+    unmastered = np.zeros(len(parent))
+    outcomes = np.zeros((EMISSIONS, OUTCOMES))
+    expected_loglik = 0
+    for history in histories_of(answers):
+        mastery = enumerated_mastery(parent, parameters, history)
         unmastered += 1 - mastery
-        log_likelihood += np.log(joint(parent, parameters, history)[1].sum())
+        _, probs = joint_probs(parent, parameters, history)
+        expected_loglik += np.log(probs.sum())
         for node, level, correct in history:
-            outcomes[[level, 3], correct] += mastery[node], 1 - mastery[node]
-    statistics, found = em.expectation(parent, find_patterns(parent, answers), parameters)
-    np.testing.assert_allclose(statistics.unmastered, [*unmastered, 40], atol=1e-9)
+            outcomes[level, correct] += mastery[node]
+            outcomes[GUESS, correct] += 1 - mastery[node]
+
+    statistics, marginal_loglik = em.expectation(parent, find_patterns(parent, answers), parameters)
+    np.testing.assert_allclose(statistics.unmastered, [*unmastered, students], atol=1e-9)
     np.testing.assert_allclose(statistics.outcomes, outcomes, atol=1e-9)
-    assert found == pytest.approx(log_likelihood)
+    assert marginal_loglik == pytest.approx(expected_loglik)
 
 
 @pytest.mark.parametrize("seed", range(15))
-@pytest.mark.parametrize("all_correct", [None, 0, 1])
-def test_em_never_lowers_its_objective_and_keeps_the_constraints(seed, all_correct):
+@pytest.mark.parametrize("every_answer", [None, WRONG, RIGHT])
+def test_em_never_lowers_its_objective_and_keeps_the_constraints(seed, every_answer):
     parent, _, answers = random_case(seed, students=30)
-    if all_correct is not None:
-        answers.correct[:] = all_correct
+    if every_answer is not None:
+        answers.correct[:] = every_answer
     fitted = em.fit(parent, answers, prior_weight=1.0, max_steps=60, tolerance=-np.inf)
-    assert np.diff(fitted.objective).min() > -1e-9
-    gamma, (easy, medium, hard, guess) = em.maximisation(parent, fitted.statistics, 1.0)
-    assert 0 < guess <= 0.3 < hard <= medium <= easy < 1
+    assert np.diff(fitted.log_posteriors).min() > -1e-9
+    gamma, emission = em.maximisation(parent, fitted.statistics, 1.0)
+    assert 0 < emission[GUESS] <= 0.3 < emission[HARD] <= emission[MEDIUM] <= emission[EASY] < 1
     assert ((gamma > 0) & (gamma < 1)).all()
 
 
-def simulate(parent, truth, students, length, rng):
-    mastered = np.zeros((students, len(parent) + 1), bool)
-    for node, above in enumerate(parent):
-        mastered[:, node] = mastered[:, above] | (rng.random(students) < truth.gamma[node])
-    student = np.arange(students, dtype=np.int32).repeat(length)
-    node = rng.choice(np.setdiff1d(np.arange(len(parent)), parent), len(student)).astype(np.int32)
-    level = rng.integers(3, size=len(student), dtype=np.int8)
-    p = np.where(mastered[student, node], truth.emission[level], truth.emission[3])
-    return Answers(student, node, level, (rng.random(len(p)) < p).astype(np.int8))
-
-
-PARENT = np.array([-1, 0, 1, 1, 1, 0, 5, 5, 5], np.int32)
-TRUTH = em.Parameters(np.array([0.25, 0.4, 0.1, 0.5, 0.3, 0.15, 0.6, 0.2, 0.35]), np.array([0.95, 0.7, 0.55, 0.2]))
-
-
 def test_em_recovers_known_parameters():
-    answers = simulate(PARENT, TRUTH, 6000, 60, np.random.default_rng(0))
-    fitted = em.fit(PARENT, answers, 5.0, 500, 1e-9)
-    gamma, emission = em.maximisation(PARENT, fitted.statistics, 5.0)
-    assert len(fitted.objective) < 500
-    np.testing.assert_allclose(gamma, TRUTH.gamma, atol=0.03)
-    np.testing.assert_allclose(emission, TRUTH.emission, atol=0.01)
+    answers = simulate(students=6000, answers_each=60, seed=0)
+    fitted = em.fit(PARENT, answers, PRIOR_WEIGHT, max_steps=500, tolerance=1e-9)
+    parameters = em.maximisation(PARENT, fitted.statistics, PRIOR_WEIGHT)
+    assert len(fitted.log_posteriors) < 500
+    np.testing.assert_allclose(parameters.gamma, TRUTH.gamma, atol=0.03)
+    np.testing.assert_allclose(parameters.emission, TRUTH.emission, atol=0.01)
 
 
 def test_incremental_em_ends_near_the_batch_fit():
-    answers = simulate(PARENT, TRUTH, 300, 30, np.random.default_rng(1))
-    start = em.fit(PARENT, Answers(*(column[:150] for column in answers)), 5.0, 100, 0).statistics
-    learner = IncrementalEM(PARENT, start, 5.0)
-    before = learner.parameters
-    for row in np.arange(150, 9000).reshape(-1, 30).T.ravel():
+    answers_each = 30
+    answers = simulate(students=300, answers_each=answers_each, seed=1)
+    batch_fit = em.fit(PARENT, answers, PRIOR_WEIGHT, max_steps=500, tolerance=1e-9)
+    batch = em.maximisation(PARENT, batch_fit.statistics, PRIOR_WEIGHT)
+
+    # Start from a fit to five students, which is far from the batch fit.
+    first_rows = 5 * answers_each
+    first_answers = Answers(*(column[:first_rows] for column in answers))
+    start = em.fit(PARENT, first_answers, PRIOR_WEIGHT, max_steps=100, tolerance=0)
+    learner = IncrementalEM(PARENT, start.statistics, PRIOR_WEIGHT)
+    assert np.abs(learner.parameters.gamma - batch.gamma).max() > 0.15
+
+    # The other students answer in rounds, one answer from each.
+    rows_by_student = np.arange(first_rows, len(answers.node)).reshape(-1, answers_each)
+    for row in rows_by_student.T.ravel():
         learner.observe(*(int(column[row]) for column in answers))
-    batch = em.maximisation(PARENT, em.fit(PARENT, answers, 5.0, 500, 1e-9).statistics, 5.0)
-    assert np.abs(before.gamma - batch.gamma).max() > 0.15
     np.testing.assert_allclose(learner.parameters.gamma, batch.gamma, atol=0.03)
     np.testing.assert_allclose(learner.parameters.emission, batch.emission, atol=0.01)
-    expected = enumerated(PARENT, learner.parameters, histories(answers)[7])[3]
-    guess, r = learner.parameters.emission[[3, 2]]
-    assert learner.p_correct(7, 3, 2) == pytest.approx(guess + (r - guess) * expected)
+
+    mastery = enumerated_mastery(PARENT, learner.parameters, histories_of(answers)[7])[3]
+    emission = learner.parameters.emission
+    expected = mastery * emission[HARD] + (1 - mastery) * emission[GUESS]
+    assert learner.p_correct(student=7, node=3, level=HARD) == pytest.approx(expected)
 
 
 def test_a_history_of_10000_answers_does_not_underflow():
+    """One student is always right on node 2, and always wrong on its sibling, node 3."""
     node = np.tile(np.array([2, 3], np.int32), 5000)
-    answers = Answers(np.zeros(10_000, np.int32), node, np.zeros(10_000, np.int8), (node == 2).astype(np.int8))
-    evidence, _ = evidence_of(PARENT, TRUTH, answers)
-    # Node 3 is surely not mastered, so neither are its ancestors, and every other node follows its prior.
-    branch = 0.15 + 0.85 * TRUTH.gamma[6:]
-    np.testing.assert_allclose(inference.posteriors(PARENT, TRUTH.gamma, evidence)[0], [0, 0, 1, 0, 0.3, 0.15, *branch])
-    assert np.isfinite(inference.education_values(PARENT, TRUTH.gamma, evidence, 0.7, 0.2, np.ones(len(PARENT)))).all()
-    _, log_likelihood = em.expectation(PARENT, find_patterns(PARENT, answers), TRUTH)
-    assert log_likelihood == pytest.approx(5000 * np.log(0.95 * 0.8) + np.log(0.75 * 0.6 * 0.1 * 0.5))
+    answers = Answers(
+        student=np.zeros(len(node), np.int32),
+        node=node,
+        level=np.full(len(node), EASY, np.int8),
+        correct=(node == 2).astype(np.int8),
+    )
+    gamma, emission = TRUTH
+    evidence = node_evidence(PARENT, TRUTH, answers)
+
+    # Node 3 is surely not mastered, so neither are its ancestors, and every unanswered node follows its prior.
+    other_leaves = gamma[5] + (1 - gamma[5]) * gamma[6:]
+    expected_mastery = [0, 0, 1, 0, gamma[4], gamma[5], *other_leaves]
+    np.testing.assert_allclose(inference.posterior_mastery(PARENT, gamma, evidence)[0], expected_mastery)
+
+    node_weights = np.ones(len(PARENT))
+    values = inference.education_values(PARENT, gamma, evidence, emission[MEDIUM], emission[GUESS], node_weights)
+    assert np.isfinite(values).all()
+
+    p_state = (1 - gamma[0]) * (1 - gamma[1]) * gamma[2] * (1 - gamma[3])
+    p_answer_pair = emission[EASY] * (1 - emission[GUESS])
+    _, marginal_loglik = em.expectation(PARENT, find_patterns(PARENT, answers), TRUTH)
+    assert marginal_loglik == pytest.approx(5000 * np.log(p_answer_pair) + np.log(p_state))

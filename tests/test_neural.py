@@ -1,34 +1,65 @@
-from math import exp, sqrt
+"""The networks' layers against their equations, and the training loop. test_tracers.py has what all tracers share."""
+
+from math import exp, log1p, sqrt
 
 import numpy as np
+import polars as pl
 import pytest
 import torch
 
+from pipeline_lib.concepts.graph import transition_graph
 from pipeline_lib.tracers.neural import training
-from pipeline_lib.tracers.neural.layers import Dropout, Recurrence, attend
-from pipeline_lib.tracers.neural.lstm import TableLSTM
+from pipeline_lib.tracers.neural.attention import attend
+from pipeline_lib.tracers.neural.dckt import DCKT, DCKTSettings
+from pipeline_lib.tracers.neural.dkvmn import LinearRecurrence
+from pipeline_lib.tracers.neural.layers import Dropout
+from pipeline_lib.tracers.protocol import Training
 from pipeline_lib.tracers.registry import fit_tracer
+
+TINY_DCKT = {"width": 8, "max_epochs": 1}
+
+
+@pytest.fixture(scope="module")
+def ten_students(demo):
+    return demo.of_students(demo.students.head(10))
+
+
+def assert_equal_weights(found, expected):
+    assert found.keys() == expected.keys()
+    for name, array in expected.items():
+        np.testing.assert_array_equal(found[name], array, err_msg=name)
 
 
 def test_forgetting_attention_is_equations_10_and_11():
     torch.manual_seed(0)
-    query, key, value = torch.randn(3, 1, 1, 6, 4)
-    found = attend(query, key, value, torch.arange(6)[None], itself=True, decay=torch.tensor([0.3]))
-    theta = np.log1p(exp(0.3))
-    for t in range(6):
-        scores = key[0, 0, : t + 1] @ query[0, 0, t] / sqrt(4)
-        distance = [sqrt((t - tau) * scores.softmax(0)[tau + 1 :].sum()) for tau in range(t + 1)]
-        weights = (scores * torch.tensor([exp(-theta * d) for d in distance])).softmax(0)
-        torch.testing.assert_close(found[0, 0, t], weights @ value[0, 0, : t + 1])
+    length = 6
+    width = 4
+    decay = 0.3
+    query, key, value = torch.randn(3, length, width)
+    as_one_head = [tensor[None, None] for tensor in (query, key, value)]
+    seen = torch.arange(length)[None]
+    found = attend(*as_one_head, seen, include_self=True, decay=torch.tensor([decay])).squeeze()
+
+    theta = log1p(exp(decay))
+    for t in range(length):
+        scores = key[: t + 1] @ query[t] / sqrt(width)
+        plain_weights = scores.softmax(0)
+        distances = [sqrt((t - tau) * plain_weights[tau + 1 :].sum()) for tau in range(t + 1)]
+        retention = torch.tensor([exp(-theta * distance) for distance in distances])
+        weights = (scores * retention).softmax(0)
+        torch.testing.assert_close(found[t], weights @ value[: t + 1])
 
 
 def test_the_recurrence_and_its_gradient():
     torch.manual_seed(0)
-    first, keep, add = (
-        torch.rand(shape, dtype=torch.double, requires_grad=True) for shape in [3, (5, 2, 3), (5, 2, 3)]
-    )
-    torch.testing.assert_close(Recurrence.apply(first, keep, add)[2], (first * keep[0] + add[0]) * keep[1] + add[1])
-    assert torch.autograd.gradcheck(Recurrence.apply, (first, keep, add))
+    initial = torch.rand(3, dtype=torch.double, requires_grad=True)
+    keep = torch.rand(5, 2, 3, dtype=torch.double, requires_grad=True)
+    add = torch.rand(5, 2, 3, dtype=torch.double, requires_grad=True)
+
+    after_one_step = initial * keep[0] + add[0]
+    after_two_steps = after_one_step * keep[1] + add[1]
+    torch.testing.assert_close(LinearRecurrence.apply(initial, keep, add)[2], after_two_steps)
+    assert torch.autograd.gradcheck(LinearRecurrence.apply, (initial, keep, add))
 
 
 def test_dropout_drops_its_share_in_every_column_and_keeps_the_mean():
@@ -38,41 +69,77 @@ def test_dropout_drops_its_share_in_every_column_and_keeps_the_mean():
     assert dropped.mean() == pytest.approx(1, abs=0.01)
 
 
-@pytest.mark.parametrize("name", ["dckt", "akt"])
+@pytest.mark.parametrize("name", ["dckt", "akt", "dkt"])
 def test_a_killed_and_resumed_fit_equals_an_unbroken_one(demo, tmp_path, monkeypatch, name):
-    course, settings = demo.of_students(demo.students.head(30)), {"width": 8, "max_epochs": 4, "patience": 4}
+    course = demo.of_students(demo.students.head(30))
+    settings = {"width": 8, "max_epochs": 4, "patience": 4}
     unbroken = fit_tracer(name, course, settings).weights
-    epochs, run_epoch = [], training.run_epoch
+    run_epoch = training.run_epoch
+    epochs_started = 0
 
-    def killed_once(*arguments):
-        epochs.append(1)
-        if len(epochs) == 3:
+    def killed_in_the_third_epoch(*arguments):
+        nonlocal epochs_started
+        epochs_started += 1
+        if epochs_started == 3:
             raise KeyboardInterrupt
         return run_epoch(*arguments)
 
-    monkeypatch.setattr(training, "run_epoch", killed_once)
+    monkeypatch.setattr(training, "run_epoch", killed_in_the_third_epoch)
     with pytest.raises(KeyboardInterrupt):
         fit_tracer(name, course, settings, work=tmp_path)
     resumed = fit_tracer(name, course, settings, work=tmp_path).weights
-    assert len(epochs) == 5
-    assert all(np.array_equal(resumed[key], array) for key, array in unbroken.items())
+    assert epochs_started == 5, "Only the killed epoch should run twice."
+    assert_equal_weights(resumed, unbroken)
 
 
-def test_training_stops_early_and_keeps_the_best_epoch(demo, monkeypatch):
-    course, chances = demo.of_students(demo.students.head(10)), iter([0.5, 0.7, 0.6, 0.65, 0.9] + [0.5, 0.7])
-    monkeypatch.setattr(training, "chances", lambda _, log, __: abs(1 - log.correct - next(chances)))
-    stopped = fit_tracer("dkt", course, {"width": 8, "patience": 2}).weights
-    assert next(chances) == 0.9
-    second = fit_tracer("dkt", course, {"width": 8, "max_epochs": 2}).weights
-    assert all(np.array_equal(stopped[key], array) for key, array in second.items())
+def test_training_stops_early_and_keeps_the_best_epoch(ten_students, monkeypatch):
+    def fit_with_validation(p_observed_by_epoch, settings):
+        """Fit a DKT whose validation gives every true answer that epoch's probability."""
+
+        def scripted_predictions(network, log, settings):
+            p_observed = next(p_observed_by_epoch)
+            return np.where(log.correct, p_observed, 1 - p_observed)
+
+        monkeypatch.setattr(training, "predict_proba", scripted_predictions)
+        return fit_tracer("dkt", ten_students, {"width": 8} | settings).weights
+
+    best_in_the_second_epoch = iter([0.5, 0.7, 0.6, 0.65, 0.9])
+    stopped = fit_with_validation(best_in_the_second_epoch, {"patience": 2})
+    assert list(best_in_the_second_epoch) == [0.9], "The fifth epoch should not run."
+    after_two_epochs = fit_with_validation(iter([0.5, 0.7]), {"max_epochs": 2})
+    assert_equal_weights(stopped, after_two_epochs)
 
 
-def test_the_table_lstm_has_the_states_and_gradients_of_torchs():
-    torch.manual_seed(0)
-    lstm, table = torch.nn.LSTM(8, 8, batch_first=True), (4 * torch.randn(7, 8)).requires_grad_()
-    index, slopes, inputs = torch.randint(7, (23, 15)), torch.randn(23, 15, 8), [table, *lstm.parameters()]
-    projected = table @ lstm.weight_ih_l0.T + lstm.bias_ih_l0 + lstm.bias_hh_l0
-    ours, theirs = TableLSTM.apply(projected, lstm.weight_hh_l0, index), lstm(table[index])[0]
-    torch.testing.assert_close(ours, theirs, atol=2e-5, rtol=0)
-    gradients = [torch.autograd.grad(states, inputs, slopes) for states in (ours, theirs)]
-    torch.testing.assert_close(*gradients, atol=5e-4, rtol=0)
+@pytest.fixture(scope="module")
+def dckt(ten_students):
+    """A DCKT that was given no graph."""
+    return fit_tracer("dckt", ten_students, TINY_DCKT)
+
+
+def learn_with_graph(course, catalogue, graph):
+    log = catalogue.encode(course.responses).log
+    given = Training(course, catalogue, log, seed=0, work=None, graph=graph)
+    return DCKT.learn(given, DCKTSettings(**TINY_DCKT))
+
+
+def test_dckt_uses_the_graph_that_it_is_given(ten_students, dckt):
+    concept_ids = dckt.tree.ids
+    one_edge = pl.DataFrame({"source": [concept_ids[5]], "target": [concept_ids[2]], "count": 1, "probability": 1.0})
+    weights = learn_with_graph(ten_students, dckt.catalogue, one_edge)
+    assert weights["edges"].tolist() == [[5], [2]]
+    assert not np.array_equal(weights["keys"], dckt.weights["keys"])
+
+
+def test_dckt_uses_a_given_graph_even_if_it_has_no_edges(ten_students, dckt):
+    no_edges = transition_graph(ten_students).clear()
+    assert learn_with_graph(ten_students, dckt.catalogue, no_edges)["edges"].size == 0
+
+
+def test_without_a_graph_dckt_counts_its_training_students_transitions(ten_students, dckt):
+    graph = transition_graph(ten_students)
+    assert dckt.weights["edges"].shape == (2, graph.height)
+    assert_equal_weights(learn_with_graph(ten_students, dckt.catalogue, graph), dckt.weights)
+
+
+def test_dckt_has_an_embedding_for_each_concept(dckt):
+    assert dckt.embeddings().shape == (len(dckt.tree), TINY_DCKT["width"])

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline_lib.core.messages import UserError
-from pipeline_lib.core.spreadsheets import export
-from pipeline_lib.course import checks
+from pipeline_lib.course import limits
+from pipeline_lib.exports.tables import export
 from pipeline_lib.sources.answers import read_responses
 from pipeline_lib.sources.folder import read_folder
 
@@ -156,7 +156,7 @@ def test_a_problem_is_named_with_its_row(course, tables, message):
 
 @pytest.mark.parametrize("what", ["answers", "concepts"])
 def test_sizes_beyond_the_limits_are_refused(course, monkeypatch, what):
-    monkeypatch.setitem(checks.LIMITS, what, 2)
+    monkeypatch.setitem(limits.LIMITS, what, 2)
     with pytest.raises(UserError, match=f"3 {what}, and the limit is 2"):
         course(responses=HEAD + "s,q,1\n" * 3, concepts="concept_id\na\nb\nc")
 

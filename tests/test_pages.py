@@ -12,7 +12,7 @@ import pytest
 from conftest import DEMO, ROOT, Shell
 from playwright.sync_api import sync_playwright
 
-from pipeline_lib.report.pages import maths
+from pipeline_lib.exports.pages import maths
 
 pytestmark = pytest.mark.xdist_group("pages")
 AWKWARD = '=SUM(A1)"}<script>'
@@ -21,6 +21,7 @@ TRAP = "</td><script>document.title='ran'</script><img src=x>"
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory, env):
+    """A shell in a reproduced project, whose course has markup and spreadsheet formulas in its names and texts."""
     top = tmp_path_factory.mktemp("own")
     (top / "Year 3").mkdir()
     tables = {
@@ -53,11 +54,14 @@ def browse():
         browser = playwright.chromium.launch(executable_path=chromium)
 
         def open_page(path):
-            page, events = browser.new_page(offline=True), []
+            page = browser.new_page(offline=True)
+            events = []
             page.on("request", lambda request: events.append(request.url))
             page.on("console", lambda message: events.append(message.text))
             page.goto(path.as_uri())
-            assert events == [path.as_uri()] and page.title() != "ran" and page.locator("script").count() == 0
+            assert events == [path.as_uri()]
+            assert page.title() != "ran"
+            assert page.locator("script").count() == 0
             return page
 
         yield open_page
@@ -65,17 +69,21 @@ def browse():
 
 def test_init_keeps_the_students_out_of_git(project):
     files = project("git status --porcelain --untracked-files=all")
-    assert "presets/mine.yaml" in files and not re.search(r"data/(raw/year|mine)", files)
+    assert "presets/mine.yaml" in files
+    assert not re.search(r"data/(raw/year|mine)", files)
     assert not any("sim-0" in path.read_text() for path in project.folder.glob("metrics/**/*.*"))
 
 
 def test_the_report_shows_everything_and_names_stay_text(project, browse):
     page = browse(project.folder / project("kt4eqg report").strip())
     text = page.inner_text("body")
-    assert f"{AWKWARD}Addition{TRAP}" in text and "0.8036" in text and "What the gates did" in text
+    assert f"{AWKWARD}Addition{TRAP}" in text
+    assert "0.8036" in text  # The paper's score.
+    assert "What the gates did" in text
     assert page.locator("meter").count() == 21
     sources = page.evaluate("[...document.images].map(image => image.naturalWidth > 0 && image.src)")
-    assert len(sources) == 8 and all(sources)
+    assert len(sources) == 8
+    assert all(sources)
     pictures = [ElementTree.fromstring(base64.b64decode(source.partition(",")[2])) for source in sources]
     assert sum(AWKWARD[:10] in "".join(picture.itertext()) for picture in pictures) == 4
 
@@ -98,10 +106,25 @@ def test_the_spreadsheet_holds_no_formula(project):
 
 
 def test_the_manuals_python_runs(project):
-    code, found = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)), {}
+    manual = (ROOT / "docs/python.md").read_text()
+    code = "\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL))
+    found = {}
     with chdir(project.folder):
         exec(code, found)
-    assert found["question"]["student_id"] == "ann" and found["tutor"].predict("ann").height == 2
+    assert found["question"]["student_id"] == "ann"
+    assert found["tutor"].predict("ann").height == 1
+
+
+def test_a_week_of_answers_retrains_the_tracers_and_not_the_verifier_or_the_generator(project):
+    course = project.folder / "data/raw/year-3"
+    week = pl.read_csv(DEMO / "responses.csv").filter(pl.col("student_id").is_in(["sim-010", "sim-011"]))
+    week.with_columns(student_id=AWKWARD + pl.col("student_id")).write_csv(course / "responses-week2.csv")
+    project("kt4eqg practice --out sheet.csv")
+    stages = set(re.findall(r"Running stage '(\w+)", project("dvc repro grpo sample")))
+    assert {"read", "trace"} <= stages
+    assert stages.isdisjoint({"verifier", "sft", "grpo", "sample"})
+    project("kt4eqg practice --out sheet.csv --set another")
+    assert "Running stage" not in project("dvc repro grpo sample")
 
 
 @pytest.mark.parametrize(
@@ -118,6 +141,5 @@ def test_maths_is_set_and_the_rest_is_text(text, shown):
 
 
 def test_a_formula_cannot_link_or_style():
-    assert not re.search(
-        "href|style=|color", maths(r'$$\href{javascript:x}{a} \style{position:fixed}{b} \color{"><p}c$$')
-    )
+    html = maths(r'$$\href{javascript:x}{a} \style{position:fixed}{b} \color{"><p}c$$')
+    assert not re.search("href|style=|color", html)

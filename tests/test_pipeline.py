@@ -1,10 +1,8 @@
 """The smoke preset through DVC itself, in a temporary project."""
 
-import ast
 import json
 import re
 import zipfile
-from pathlib import Path
 
 import polars as pl
 import pytest
@@ -15,27 +13,6 @@ from pipeline_lib.core.settings import read_yaml
 
 pytestmark = pytest.mark.xdist_group("pipeline")  # One worker reproduces it while the other tests the rest.
 STAGES = {name: stage.get("do", stage) for name, stage in read_yaml(ROOT / "dvc.yaml")["stages"].items()}
-
-
-def imported_files(path, found):
-    """`path` and every file of ours that it imports, at any depth and also inside functions."""
-    found.add(path)
-    for node in ast.walk(ast.parse((ROOT / path).read_text())):
-        modules = [alias.name for alias in node.names] if isinstance(node, ast.Import | ast.ImportFrom) else []
-        if isinstance(node, ast.ImportFrom):
-            modules = [node.module, *(f"{node.module}.{name}" for name in modules)]
-        for file in (Path(module.replace(".", "/") + ".py") for module in modules):
-            if (ROOT / file).exists() and file not in found:
-                imported_files(file, found)
-    return found
-
-
-@pytest.mark.parametrize("name", STAGES)
-def test_a_stages_deps_are_what_it_imports(name):
-    files = imported_files(Path("stages", re.search(r"stages\.(\w+)", STAGES[name]["cmd"])[1] + ".py"), set())
-    deps = [Path(dep) for dep in STAGES[name]["deps"] if dep.startswith(("stages", "pipeline_lib"))]
-    assert [file for file in files if not any(file.is_relative_to(dep) for dep in deps)] == []
-    assert [dep for dep in deps if not any(file.is_relative_to(dep) for file in files)] == []
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +57,10 @@ def test_plots_results_and_practice(project, kt4eqg, monkeypatch):
     assert "no answers here" in kt4eqg("practice", "--student", "nobody", fails=True)
     kt4eqg("practice", "-n", 3, "--module", "Measure Module", "--out", "dvc_plots/practice.parquet")
     served = pl.read_parquet("dvc_plots/practice.parquet")
-    assert " ".join(served.columns) == "student_id round concept_id name question answer source alignment"
+    assert (
+        " ".join(served.columns)
+        == "student_id round concept_id name question answer source alignment question_id solution difficulty check"
+    )
     assert served.select("student_id", "question").n_unique() == 30
     assert set(served["name"]) <= {"Perimeter", "Area", "Time", "Money"}
     assert set(served["source"]) == {"bank"}  # A random model's noise passes no gate.
@@ -107,6 +87,22 @@ def test_a_colleague_pulls_the_results_and_practises(project, tmp_path):
     colleague("dvc remote add store", tmp_path / "store")
     colleague("dvc pull -r store", *wanted)
     assert colleague("kt4eqg practice") == project("kt4eqg practice")
+
+
+def test_editing_exports_or_one_tracer_retrains_nothing_else(project):
+    edited = ["exports/xlsx_file.py", "exports/worksheet.py", "exports/templates/worksheet.html"]
+    edited += ["tracers/neural/akt.py", "tracers/blend/features.py"]
+    for name in edited:
+        with (project.folder / "pipeline_lib" / name).open("a") as file:
+            file.write("# Edited.\n")
+    stages = set(re.findall(r"Running stage '(.+)'", project("dvc repro")))
+    assert stages - {"code", "exam@kt2-xes3g5m", "tabulate", "report"} == {"evaluate@four-line-folds-blend"}
+
+
+def test_editing_a_file_that_a_stage_imports_runs_that_stage_again(project):
+    with (project.folder / "pipeline_lib/audit/measures.py").open("a") as file:
+        file.write("# Edited.\n")
+    assert ran(project("dvc repro")) == {"code", "audit", "report"}
 
 
 def test_an_experiment_on_beta_reruns_only_grpo_and_what_follows(project):

@@ -22,6 +22,7 @@ SOURCES = {
 
 
 def read(name, **changes):
+    """Read one of the smoke preset's courses, with these changes to its source."""
     return SOURCES[name].model_copy(update=changes).read().course(seed=0)
 
 
@@ -34,19 +35,22 @@ def test_a_reader_finds_the_answers_in_order_and_accounts_for_the_rest(name):
     reading = SOURCES[name].read()
     numbers = pl.col("student_id", "question_id").str.extract(r"(\d+)$").cast(int)
     found = reading.course(0).responses.select(numbers, "correct").sort("student_id", maintain_order=True)
-    by_skill = name in ("assistments2015", "three-line-folds")
-    assert found.rows() == [
-        (a.student, a.question.skills[0] if by_skill else a.question.id, a.correct) for a in answers()
-    ]
+    skills_are_questions = name in ("assistments2015", "three-line-folds")
+    expected = []
+    for answer in answers():
+        question = answer.question.skills[0] if skills_are_questions else answer.question.id
+        expected.append((answer.student, question, answer.correct))
+    assert found.rows() == expected
     assert reading.tally.rows_read - sum(reading.tally.dropped.values()) == found.height
 
 
 def test_all_releases_of_2009_give_one_course():
-    rows, collapsed = read("assistments2009"), read("assistments2009", path=FIXTURES / "assistments/2009-collapsed.csv")
+    row_per_skill = read("assistments2009")
+    collapsed = read("assistments2009", path=FIXTURES / "assistments/2009-collapsed.csv")
     for table in ("responses", "questions", "concepts"):
-        assert getattr(rows, table).equals(getattr(collapsed, table))
-    assert rows.questions.filter(question_id="10")["concept_id"].to_list() == ["1", "2"]
-    assert "Area (cm²), café" in rows.concepts["name"]
+        assert getattr(row_per_skill, table).equals(getattr(collapsed, table))
+    assert row_per_skill.questions.filter(question_id="10")["concept_id"].to_list() == ["1", "2"]
+    assert "Area (cm²), café" in row_per_skill.concepts["name"]
 
 
 def test_xes3g5m_nodes_are_told_apart_by_their_route():
@@ -57,10 +61,9 @@ def test_xes3g5m_nodes_are_told_apart_by_their_route():
 
 def test_the_releases_difficulty_is_used_only_on_request_and_merged_concepts_resolve():
     assert read("kt2-xes3g5m").questions["difficulty"].count() == 0
-    assert read("kt2-moocradar").questions.filter(question_id="11").select("concept_id", "difficulty").row(0) == (
-        "加法",
-        "easy",
-    )
+    question = read("kt2-moocradar").questions.filter(question_id="11").row(0, named=True)
+    assert question["concept_id"] == "加法"
+    assert question["difficulty"] == "easy"
 
 
 def test_five_fold_files_are_the_five_folds():
@@ -73,11 +76,15 @@ def test_five_fold_files_are_the_five_folds():
     st.booleans(),
     st.sampled_from(["\n", "\r\n", ",\n"]),
 )
-def test_fold_files_of_any_shape_keep_repeated_attempts(tmp_path_factory, students, four, ending):
+def test_fold_files_of_any_shape_keep_repeated_attempts(tmp_path_factory, students, has_four_lines, ending):
     lines = []
     for number, rows in enumerate(students):
-        ids, marks = (",".join(map(str, column)) for column in zip(*rows, strict=True))
-        lines += [f"{number},{number}", ids, ids, marks] if four else [str(len(rows)), ids, marks]
+        ids = ",".join(str(question) for question, _ in rows)
+        scores = ",".join(str(score) for _, score in rows)
+        if has_four_lines:
+            lines += [f"{number},{number}", ids, ids, scores]
+        else:
+            lines += [str(len(rows)), ids, scores]
     folder = tmp_path_factory.mktemp("folds")
     (folder / "f.csv").write_text(ending.join(lines))
     found = Source(format="folds", path=folder).read().course(0).responses
@@ -118,12 +125,13 @@ def test_the_wrong_year_is_named():
         read("assistments2009", path=SOURCES["assistments2012"].path)
 
 
-def fetching(url="", rev=""):
+def fetch_settings(url="", rev=""):
     return FetchSettings(folder=FIXTURES, display_names="concept-names-en.csv", release_url=str(url), release_rev=rev)
 
 
 def test_display_names_apply_to_their_own_data_set():
-    course, names = read("xes3g5m"), display_names(fetching())
+    course = read("xes3g5m")
+    names = display_names(fetch_settings())
     assert "Addition" in with_display_names(course, names, "XES3G5M").concepts["name"]
     assert with_display_names(course, names, "MOOCRadar").concepts.equals(course.concepts)
 
@@ -136,18 +144,21 @@ def test_the_release_is_fetched_at_its_revision_and_only_once(tmp_path):
         command = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", *arguments]
         return subprocess.run(command, cwd=origin, check=True, capture_output=True, text=True).stdout.strip()
 
-    git("init"), git("add", "."), git("commit", "-m", "Pinned")
+    git("init")
+    git("add", ".")
+    git("commit", "-m", "Pinned")
     pinned = git("rev-parse", "HEAD")
-    git("rm", "-r", "data/KC_tree"), git("commit", "-m", "Later")
+    git("rm", "-r", "data/KC_tree")
+    git("commit", "-m", "Later")
     source = Source(format="kt2-xes3g5m", path=tmp_path / "raw" / "kt2-release")
     with pytest.raises(UserError, match="(?s)Could not fetch.*recordings.jsonl"):
-        fetch({"x": source}, fetching(origin, "HEAD"))
+        fetch({"x": source}, fetch_settings(origin, "HEAD"))
     assert not source.path.exists()
-    fetch({"x": source}, fetching(origin, pinned))
-    fetch({"x": source}, fetching(tmp_path / "gone", pinned))
+    fetch({"x": source}, fetch_settings(origin, pinned))
+    fetch({"x": source}, fetch_settings(tmp_path / "gone", pinned))
     assert source.read().course(0).responses.equals(read("kt2-xes3g5m").responses)
 
 
 def test_a_manual_download_says_which_file_from_where_and_where_it_goes(tmp_path):
     with pytest.raises(UserError, match=r"needs .*raw/problem\.json.*from .*github\.com/THU-KEG"):
-        fetch({"m": Source(format="moocradar", path=tmp_path / "raw")}, fetching())
+        fetch({"m": Source(format="moocradar", path=tmp_path / "raw")}, fetch_settings())

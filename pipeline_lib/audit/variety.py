@@ -1,4 +1,7 @@
-"""Novelty and diversity, by the cosine between questions' letter n-grams. Other numbers alone are no change."""
+"""Novelty and diversity, by the cosine distance between questions' letter n-grams.
+
+Numbers are masked first, so a question with other numbers counts as the same question.
+"""
 
 import numpy as np
 import polars as pl
@@ -6,25 +9,39 @@ from scipy.sparse import csr_matrix
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.metrics import pairwise_distances_argmin_min
 
-from pipeline_lib.course.text import masked
+from pipeline_lib.questions.wording import mask_numbers
 
-
-def _vectors(texts: pl.Series) -> csr_matrix:
-    letters = HashingVectorizer(analyzer="char", ngram_range=(5, 5), binary=True, alternate_sign=False)
-    return letters.transform(pl.select(masked(pl.lit(texts)).str.pad_end(5)).to_series().to_list())
+_NGRAM_LENGTH = 5
 
 
 def novelty(texts: pl.Series, bank: pl.Series) -> pl.Series:
-    """From 0, for a copy of a bank question, to 1."""
-    return pl.Series("novelty", pairwise_distances_argmin_min(_vectors(texts), _vectors(bank), metric="cosine")[1])
+    """Return each text's distance to the nearest bank question: 0 for a copy, and 1 if they share no n-gram."""
+    _, distances = pairwise_distances_argmin_min(_unit_vectors(texts), _unit_vectors(bank), metric="cosine")
+    return pl.Series("novelty", distances)
 
 
 def diversity(questions: pl.DataFrame) -> float | None:
-    """The mean distance between two questions of one concept, averaged over concepts that have two."""
-    distances = []
-    for _, group in questions.group_by("concept_id", maintain_order=True):
-        if (size := group.height) > 1:
-            vectors = _vectors(group["question"])
-            alike = np.square(vectors.sum(axis=0)).sum() - vectors.multiply(vectors).sum()
-            distances.append(1 - alike / (size * (size - 1)))
+    """Return the mean distance between two questions of one concept, averaged over the concepts that have two.
+
+    `questions` has `concept_id` and `question`. The result is None if no concept has two.
+    """
+    by_concept = questions.partition_by("concept_id")
+    distances = [_mean_distance(rows["question"]) for rows in by_concept if rows.height > 1]
     return float(np.mean(distances)) if distances else None
+
+
+def _mean_distance(texts: pl.Series) -> float:
+    """Return the mean distance over pairs of texts, in time that is linear in their number."""
+    vectors = _unit_vectors(texts)
+    # The squared length of the vectors' sum is the total cosine of all ordered pairs, each text with itself included.
+    total_cosine = np.square(vectors.sum(axis=0)).sum()
+    cosine_with_selves = vectors.multiply(vectors).sum()
+    pairs = len(texts) * (len(texts) - 1)
+    return float(1 - (total_cosine - cosine_with_selves) / pairs)
+
+
+def _unit_vectors(texts: pl.Series) -> csr_matrix:
+    """Return a row for each text that says which n-grams it has. A short text is padded, so that it has one."""
+    lengths = (_NGRAM_LENGTH, _NGRAM_LENGTH)
+    vectorizer = HashingVectorizer(analyzer="char", ngram_range=lengths, binary=True, alternate_sign=False)
+    return vectorizer.transform([mask_numbers(text).ljust(_NGRAM_LENGTH) for text in texts])

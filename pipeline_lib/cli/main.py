@@ -1,6 +1,7 @@
 """The `kt4eqg` commands. Each imports what it needs when it runs, so that the others start quickly."""
 
 import sys
+from datetime import date
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -22,9 +23,9 @@ app = typer.Typer(
 
 CoursePath = Annotated[Path, typer.Argument(metavar="COURSE", help="A folder of course tables.")]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A folder written by `fit` or the trace stage.")]
-Responses = Annotated[Path, typer.Argument(metavar="RESPONSES", help="A table of answers.")]
+Responses = Annotated[Path, typer.Argument(metavar="RESPONSES", help="A table of answers, or a course's folder.")]
 Out = Annotated[Path | None, typer.Option(help="Write a .parquet, .csv, .json or .xlsx file.")]
-Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds training, and the tree where one is built.")]
+_HIGHEST_SEED = 2**32 - 1
 
 
 class QuestionSource(StrEnum):
@@ -39,11 +40,12 @@ class PolicyName(StrEnum):
     random = "random"
 
 
-def _open(model: Path, responses: Path, out: Path | None) -> "Tutor":
+def _tutor_with_answers(model: Path, responses: Path, out: Path | None) -> "Tutor":
+    """Load a model and give it the answers, having first refused an `out` that can't be written."""
     from pipeline_lib.api import Tutor
-    from pipeline_lib.cli.output import check_out
+    from pipeline_lib.cli.output import check_table_out
 
-    check_out(out, model, responses)
+    check_table_out(out, model, responses)
     return Tutor.load(model).observe(responses)
 
 
@@ -55,7 +57,7 @@ def init(
     audience: Annotated[str, typer.Option(help="Whom your course's questions are for.")] = "students",
 ) -> None:
     """Make a git and DVC project, ready for `dvc repro`."""
-    from pipeline_lib.cli import scaffold
+    from pipeline_lib.project import scaffold
 
     scaffold.init(folder, course, preset, audience)
     note(f"Made {folder}. Go there, and run `dvc repro`.")
@@ -68,7 +70,7 @@ def use(
     assistments: Annotated[list[int] | None, typer.Option(metavar="YEAR", help="Also evaluate on this set.")] = None,
 ) -> None:
     """Rewrite params.yaml from a preset."""
-    from pipeline_lib.cli import presets
+    from pipeline_lib.project import presets
 
     presets.use(preset, force, assistments or ())
     note(f"params.yaml is now {preset}. Run `dvc repro`.")
@@ -77,8 +79,8 @@ def use(
 @app.command()
 def doctor() -> None:
     """List whatever would stop `dvc repro`: data, models, GPUs, memory, disk and batch sizes."""
-    from pipeline_lib.cli.doctor import Doctor
-    from pipeline_lib.cli.project import Project
+    from pipeline_lib.project.doctor import Doctor
+    from pipeline_lib.project.project import Project
 
     Doctor(Project()).examine()
 
@@ -86,33 +88,24 @@ def doctor() -> None:
 @app.command()
 def check(course: CoursePath) -> None:
     """Count what a course holds, and list every problem with its file and row."""
-    from pipeline_lib.cli.output import note_synthetic
-    from pipeline_lib.sources.folder import read_folder
+    from pipeline_lib.cli.summaries import print_check
 
-    reading = read_folder(course, most_rows=None)
-    tables = reading.course(seed=0)
-    note_synthetic(tables.synthetic)
-    dropped = {f"dropped, {reason.replace('_', ' ')}": rows for reason, rows in reading.tally.dropped.items() if rows}
-    facts = {
-        "rows read": reading.tally.rows_read,
-        **dropped,
-        **tables.counts(),
-        "right answers": tables.responses["correct"].sum(),
-        "questions with text": tables.main_questions["text"].count(),
-        "order": "by timestamp" if tables.responses["timestamp"].count() else "as in the file",
-        "tree": "given" if tables.concepts["parent_id"].count() else "will be built",
-    }
-    print(*(f"{name}: {value}" for name, value in facts.items()), "No problems found.", sep="\n")
+    print_check(course)
 
 
 @app.command()
-def tree(course: CoursePath, out: Out = None, seed: Seed = 0) -> None:
+def tree(
+    course: CoursePath,
+    out: Out = None,
+    seed: Annotated[int | None, typer.Option(min=0, max=_HIGHEST_SEED, help="Else its project's, or 0.")] = None,
+    rebuild: Annotated[bool, typer.Option("--rebuild", help="Forget the built tree, and build it anew.")] = False,
+) -> None:
     """The course's tree, built if it has none, as a `concepts` table that you can edit and feed back."""
-    from pipeline_lib.cli.fitting import course_with_tree
-    from pipeline_lib.cli.output import check_out, show
+    from pipeline_lib.cli.output import check_tree_out, show
+    from pipeline_lib.project.fitting import tree_of_folder
 
-    check_out(out, course)
-    show(course_with_tree(course, seed).concepts, out)
+    check_tree_out(out, course)
+    show(tree_of_folder(course, seed, rebuild), out)
 
 
 @app.command()
@@ -120,17 +113,14 @@ def fit(
     course: CoursePath,
     out: Annotated[Path, typer.Option(help="The folder to write.")],
     model: Annotated[str, typer.Option(help="kt2, dckt, bkt, dkt, dkvmn, sakt, ckt, akt or blend.")] = "kt2",
-    seed: Seed = 0,
+    seed: Annotated[int, typer.Option(min=0, max=_HIGHEST_SEED, help="Seeds training, and any built tree.")] = 0,
 ) -> None:
     """Fit a tracer to all of a course's students."""
-    from pipeline_lib.api import Tutor
-    from pipeline_lib.cli.fitting import fit_course
-    from pipeline_lib.core.artifacts import check_replaceable
-    from pipeline_lib.core.resuming import work_folder
+    from pipeline_lib.project.destinations import check_destination
+    from pipeline_lib.project.fitting import fit_and_save
 
-    check_replaceable(out)
-    with work_folder(out.resolve().with_name(f".{out.name}.work"), (model, seed), course) as work:
-        Tutor(fit_course(course, model, seed, work)).save(out)
+    check_destination(out)
+    fit_and_save(course, model, seed, out)
 
 
 @app.command()
@@ -145,7 +135,8 @@ def predict(
     """The chance of each answer being right, from that student's earlier answers."""
     from pipeline_lib.cli.output import show
 
-    show(_open(model, responses, out).predict(adapt=adapt), out)
+    show(_tutor_with_answers(model, responses, out).predict(adapt=adapt), out)
+    note("Judge accuracy only on answers that the model wasn't fitted to. On the others it is optimistic.")
 
 
 @app.command()
@@ -153,7 +144,7 @@ def mastery(model: Model, responses: Responses, out: Out = None) -> None:
     """Each student's mastery of each concept."""
     from pipeline_lib.cli.output import show
 
-    show(_open(model, responses, out).mastery(), out)
+    show(_tutor_with_answers(model, responses, out).mastery(), out)
 
 
 @app.command()
@@ -166,30 +157,47 @@ def recommend(
     """The concepts most worth practising, by education value."""
     from pipeline_lib.cli.output import show
 
-    show(_open(model, responses, out).recommend(top=top), out)
+    show(_tutor_with_answers(model, responses, out).recommend(top=top), out)
 
 
 @app.command()
 def practice(
     student: Annotated[str | None, typer.Option(help="Just this student.")] = None,
-    responses: Annotated[Path | None, typer.Option(help="These answers, in place of the course's.")] = None,
+    responses: Annotated[
+        list[Path] | None, typer.Option(help="These answers, in place of the course's. Repeat it for several files.")
+    ] = None,
     rounds: Annotated[int, typer.Option("-n", min=1, help="Questions per student.")] = 5,
-    source: QuestionSource = QuestionSource.generated,
+    set_name: Annotated[
+        str | None, typer.Option("--set", metavar="NAME", help="The set to make or repeat; else today's date.")
+    ] = None,
+    source: Annotated[QuestionSource | None, typer.Option(help="Else every source of checked questions.")] = None,
     policy: Annotated[PolicyName, typer.Option(help="How concepts are chosen.")] = PolicyName.greedy,
     course: Annotated[str | None, typer.Option(help="A name under `tutored`; else the first.")] = None,
     module: Annotated[str | None, typer.Option(help="One of the course's modules; else the first.")] = None,
-    out: Annotated[Path | None, typer.Option(help="Write a table's file, or an .html worksheet.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Write a table's file or an .html worksheet, and record the set.")
+    ] = None,
 ) -> None:
     """Questions for each student, in a reproduced project."""
     from pipeline_lib.api import Tutor
-    from pipeline_lib.cli.output import check_out, show, write_worksheet
+    from pipeline_lib.cli.output import check_students_out, check_table_out, show, write_worksheet
 
-    sheet = out if out and out.suffix.lower() == ".html" else None
-    check_out(None if sheet else out, responses)
-    tutor = Tutor.from_project(".", course, module, answers=not responses)
-    served = (tutor.observe(responses) if responses else tutor).practice(student, rounds, source, policy, bool(sheet))
-    if sheet:
-        write_worksheet(served, tutor.tracer.catalogue.synthetic, sheet)
+    files = responses or []
+    worksheet = out if out and out.suffix.lower() == ".html" else None
+    if worksheet:
+        check_students_out(worksheet, *files)
+    else:
+        check_table_out(out, *files)
+
+    tutor = Tutor.from_project(".", course, module, answers=not files)
+    if files:
+        tutor.observe(files)
+    set_name = set_name or date.today().isoformat()
+    served = tutor.practice(
+        student, rounds, source, policy, reasons=bool(worksheet), set_name=set_name, record=bool(out)
+    )
+    if worksheet:
+        write_worksheet(served, tutor.tracer.catalogue.synthetic, worksheet)
     else:
         show(served, out)
 
@@ -197,7 +205,7 @@ def practice(
 @app.command()
 def results(samples: Annotated[int, typer.Option(min=0, help="Questions to show per course.")] = 10) -> None:
     """Exam scores and sample questions, in a reproduced project."""
-    from pipeline_lib.cli.results import print_results
+    from pipeline_lib.cli.summaries import print_results
 
     print_results(samples)
 
@@ -205,9 +213,11 @@ def results(samples: Annotated[int, typer.Option(min=0, help="Questions to show 
 @app.command()
 def report() -> None:
     """Name the project's HTML report and, from a terminal, open it."""
-    from pipeline_lib.cli.project import Project, made
+    from pipeline_lib.project.paths import made
+    from pipeline_lib.project.project import Project
 
-    print(path := made(Project().report).resolve())
+    path = made(Project().paths.report).resolve()
+    print(path)
     if sys.stdout.isatty():
         typer.launch(path.as_uri())
 

@@ -1,103 +1,125 @@
-"""A tree for a course that has none, from what concepts say and how results on them move together."""
+"""Build a tree for a course that has none, by clustering its concepts from the top down."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.cluster import KMeans
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
 
-from pipeline_lib.concepts.tree import unused_id
-from pipeline_lib.course.tables import CONCEPTS, Course, codes, conform
+from pipeline_lib.concepts.embedding import embed_concepts
+from pipeline_lib.concepts.tree import ROOT_ID, ROOT_NAME, unused_id
+from pipeline_lib.course.tables import CONCEPTS, Course
 
 Namer = Callable[[list[list[str]]], list[str | None]]
-"""Names each group from its most typical members' names; None where it can't."""
+"""From the names of each group's most typical members to a name for each group, or None where it has none to give."""
 
-MOST_LEAVES = 6  # A larger group is split.
-BRANCHES = 4
-MOST_LEVELS = 12
-
-
-def _directions(features: sparse.csr_array, size: int, seed: int) -> NDArray[np.float64]:
-    """A unit vector per row, in the matrix's `size` strongest directions; zero for an empty row."""
-    if not features.count_nonzero():
-        return np.zeros((features.shape[0], 1))
-    *_, axes = randomized_svd(normalize(features), min(size, *features.shape), random_state=seed)
-    return np.asarray(normalize(features @ axes.T))
+_MAX_GROUP_SIZE = 6  # A larger group is split.
+_MAX_DEPTH = 12
+_USUAL_BRANCHES = 4
+_CONCEPTS_PER_SUBJECT = 50
+_MAX_SUBJECTS = 64
+_TYPICAL_MEMBERS = 8
 
 
-def _wording(texts: pl.Series, seed: int) -> NDArray[np.float64]:
-    """Letter n-grams need no word breaks, so Chinese works too. Digits are left out: ids say nothing."""
-    texts = texts.fill_null("").str.replace_all(r"\P{L}+", " ").str.strip_chars()
-    if (texts == "").all():
-        return np.zeros((len(texts), 1))
-    grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True, max_features=100_000)
-    return _directions(grams.fit_transform(texts), 128, seed)
+class _Group(NamedTuple):
+    """A cluster of concepts, which are given by their rows in the course's table."""
 
-
-def _results(course: Course, seed: int) -> NDArray[np.float64]:
-    """How each student did on a concept against the questions' averages, shrunk where answers are few."""
-    cells = (
-        course.responses.with_columns(surprise=pl.col("correct") - pl.col("correct").mean().over("question_id"))
-        .join(course.questions.select("question_id", "concept_id"), on="question_id", maintain_order="left")
-        .group_by("concept_id", "student_id")
-        .agg((pl.col("surprise").sum() / (pl.len() + 3)).round(9))
-    )
-    rows = codes(cells["concept_id"], course.concepts["concept_id"]).to_numpy()
-    columns = codes(cells["student_id"], course.students["student_id"]).to_numpy()
-    shape = (course.concepts.height, course.students.height)
-    return _directions(sparse.csr_array((cells["surprise"].to_numpy(), (rows, columns)), shape), 16, seed)
-
-
-def _embed(course: Course, seed: int) -> NDArray[np.float64]:
-    texts = course.questions.filter(~pl.col("held_out")).group_by("concept_id").agg(pl.col("text").head(20))
-    concepts = course.concepts.join(texts, on="concept_id", how="left", maintain_order="left")
-    about = pl.concat_str("description", pl.col("text").list.join(" "), separator=" ", ignore_nulls=True)
-    views = [_wording(concepts["name"], seed), _wording(concepts.select(about).to_series(), seed)]
-    return np.hstack([*views, _results(course, seed)]).round(9)
+    place: tuple[int, ...]
+    """Its place in the tree: (2, 1) is the first subgroup of the root's second, and () is the root."""
+    members: NDArray[np.intp]
+    """Every concept below it, those of its subgroups too."""
+    typical: NDArray[np.intp]
+    """The members that lie nearest to its centre, the nearest first."""
+    subgroups: list["_Group"]
 
 
 def build_tree(course: Course, seed: int, namer: Namer | None = None) -> pl.DataFrame:
-    """The concepts under new inner nodes, by k-means from the top down. Pass training students only."""
-    vectors = _embed(course, seed)
-    names = course.concepts["name"]
-    taken = set(course.concepts["concept_id"])
-    parent_ids = np.empty(len(names), object)
-    groups: list[tuple[str, str | None]] = []
-    typical: list[list[str]] = []
+    """Return a CONCEPTS table of new groups, and the course's concepts as their leaves. Pass training students only."""
+    vectors = embed_concepts(course, seed)
+    root = _cluster(vectors, members=np.arange(len(vectors)), place=(), seed=seed)
+    groups = list(_depth_first(root))
+    names = [ROOT_NAME, *_name_groups(groups[1:], course.concepts["name"], namer)]
 
-    def add(members: NDArray[np.intp], parent_id: str | None, number: tuple[int, ...]) -> str:
-        """Add a group and those below it. Returns the name of its most typical member."""
-        group = unused_id("group " + ".".join(map(str, number)) if number else "all", taken)
-        own = vectors[members]
-        parent_ids[members] = group
-        groups.append((group, parent_id))
-        central = names[members[np.argsort(-own @ own.mean(axis=0), kind="stable")[:8]]].to_list()
-        sample: list[str] = []
-        typical.append(sample)
-        # Thousands of concepts span many subjects, and too few branches would leave one as a ragbag.
-        wanted = max(BRANCHES, round(len(members) ** (1 / 3)), min(len(members) // 50, 64))
-        wanted = min(wanted, -(-len(members) // BRANCHES), len(np.unique(own, axis=0)))
-        if len(members) > MOST_LEAVES and wanted > 1 and len(number) < MOST_LEVELS:
-            labels = KMeans(wanted, n_init=4, random_state=seed).fit_predict(own)
-            parts = [part for label in range(wanted) if len(part := members[labels == label]) > 1]
-            for index, part in enumerate(sorted(parts, key=lambda part: (-len(part), part[0])), 1):
-                sample.append(add(part, group, (*number, index)))
-        sample += [name for name in central if name not in sample]  # First one from each part, so it spans them.
-        return str(central[0])
+    taken_ids = set(course.concepts["concept_id"])
+    id_by_place = {group.place: unused_id(_wanted_id(group), taken_ids) for group in groups}
+    group_rows = []
+    parent_of_concept = np.empty(course.concepts.height, object)
+    for group, name in zip(groups, names, strict=True):
+        group_id = id_by_place[group.place]
+        parent_id = None if group is root else id_by_place[group.place[:-1]]
+        group_rows.append({"concept_id": group_id, "name": name, "parent_id": parent_id})
+        parent_of_concept[group.members] = group_id  # Its subgroups come later, and take their own members over.
 
-    add(np.arange(len(names)), None, ())
-    given = namer(typical[1:]) if namer else [None] * len(typical[1:])
-    titles = [title or _from_members(members) for title, members in zip(given, typical[1:], strict=True)]
-    inner = pl.DataFrame(groups, ["concept_id", "parent_id"], orient="row")
-    inner = inner.with_columns(name=pl.Series(["All concepts", *titles]))
-    leaves = course.concepts.with_columns(parent_id=pl.Series(parent_ids.tolist()))
-    return pl.concat([conform(inner, CONCEPTS), leaves])
+    leaves = course.concepts.with_columns(parent_id=pl.Series(parent_of_concept.tolist()))
+    return pl.concat([pl.DataFrame(group_rows, CONCEPTS), leaves])
 
 
-def _from_members(names: list[str]) -> str:
-    return " & ".join(names) if len(names) <= 2 else f"{names[0]}, {names[1]} & more"
+def _cluster(vectors: NDArray[np.float64], members: NDArray[np.intp], place: tuple[int, ...], seed: int) -> _Group:
+    """Make a group of the `members`, and split it again and again until its parts are small."""
+    member_vectors = vectors[members]
+    closeness = member_vectors @ member_vectors.mean(axis=0)
+    typical = members[np.argsort(-closeness, kind="stable")[:_TYPICAL_MEMBERS]]
+    subgroups = []
+    if len(members) > _MAX_GROUP_SIZE and len(place) < _MAX_DEPTH:
+        for number, part in enumerate(_split(members, member_vectors, seed), 1):
+            subgroups.append(_cluster(vectors, part, (*place, number), seed))
+    return _Group(place, members, typical, subgroups)
+
+
+def _split(members: NDArray[np.intp], member_vectors: NDArray[np.float64], seed: int) -> list[NDArray[np.intp]]:
+    """Divide the members by k-means, and return the parts, largest first. A member left alone is in no part."""
+    distinct_vectors = len(np.unique(member_vectors, axis=0))
+    branches = min(_branches_for(len(members)), distinct_vectors)
+    if branches == 1:
+        return []
+    labels = KMeans(branches, n_init=4, random_state=seed).fit_predict(member_vectors)
+    clusters = [members[labels == label] for label in range(branches)]
+    parts = [cluster for cluster in clusters if len(cluster) > 1]
+    return sorted(parts, key=lambda part: (-len(part), part.min()))
+
+
+def _branches_for(size: int) -> int:
+    """Choose how many parts to split a group of `size` concepts into."""
+    for_three_levels = round(size ** (1 / 3))
+    # Thousands of concepts span many subjects, and too few branches would leave one as a ragbag.
+    one_per_subject = min(size // _CONCEPTS_PER_SUBJECT, _MAX_SUBJECTS)
+    wanted = max(_USUAL_BRANCHES, for_three_levels, one_per_subject)
+    most_that_fill = ceil(size / _USUAL_BRANCHES)
+    return min(wanted, most_that_fill)
+
+
+def _depth_first(group: _Group) -> Iterator[_Group]:
+    yield group
+    for subgroup in group.subgroups:
+        yield from _depth_first(subgroup)
+
+
+def _wanted_id(group: _Group) -> str:
+    """Return an id such as "group 2.1", which one of the user's concepts may already have."""
+    if not group.place:
+        return ROOT_ID
+    return "group " + ".".join(map(str, group.place))
+
+
+def _name_groups(groups: list[_Group], concept_names: pl.Series, namer: Namer | None) -> list[str]:
+    """Name each group by the `namer` or, where it gives no name, after its typical members."""
+    examples = [_example_names(group, concept_names) for group in groups]
+    proposals = namer(examples) if namer else [None] * len(groups)
+    return [proposal or _name_after(names) for proposal, names in zip(proposals, examples, strict=True)]
+
+
+def _example_names(group: _Group, concept_names: pl.Series) -> list[str]:
+    """List the names of a group's typical members. One from each subgroup comes first, so that the list spans them."""
+    from_subgroups = [concept_names[int(subgroup.typical[0])] for subgroup in group.subgroups]
+    from_whole = [name for name in concept_names[group.typical] if name not in from_subgroups]
+    return from_subgroups + from_whole
+
+
+def _name_after(member_names: list[str]) -> str:
+    if len(member_names) <= 2:
+        return " & ".join(member_names)
+    first, second, *_ = member_names
+    return f"{first}, {second} & more"

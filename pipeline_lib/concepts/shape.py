@@ -1,4 +1,4 @@
-"""Give a course a tree: its own if it has one, else a built one."""
+"""Give a course a tree: its own if it has one, and else a built one."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -12,9 +12,15 @@ if TYPE_CHECKING:
     from pipeline_lib.concepts.induce import Namer
 
 
+def needs_built_tree(course: Course) -> bool:
+    """Whether the course has several concepts, and none of them has a parent."""
+    return course.concepts.height > 1 and course.concepts["parent_id"].is_null().all()
+
+
 def with_tree(course: Course, seed: int, namer: "Namer | None" = None) -> Course:
+    """Return the course with its concepts under one root, in `Tree`'s order. Test students never shape the tree."""
     concepts = course.concepts
-    if concepts["parent_id"].is_null().all() and concepts.height > 1:
+    if needs_built_tree(course):
         from pipeline_lib.concepts.induce import build_tree  # scikit-learn takes a second to import.
 
         concepts = build_tree(course.train, seed, namer)
@@ -22,6 +28,7 @@ def with_tree(course: Course, seed: int, namer: "Namer | None" = None) -> Course
 
 
 def flattened(course: Course) -> Course:
-    """The concepts that have questions, side by side under one root: what a tree has to beat."""
-    asked = course.concepts.filter(pl.col("concept_id").is_in(course.questions["concept_id"].implode()))
-    return replace(course, concepts=asked.with_columns(parent_id=pl.lit(None, pl.String)))
+    """Keep only the concepts that have questions, side by side with no parents. This is what a tree has to beat."""
+    has_questions = pl.col("concept_id").is_in(course.questions["concept_id"].implode())
+    concepts = course.concepts.filter(has_questions).with_columns(parent_id=pl.lit(None, pl.String))
+    return replace(course, concepts=concepts)

@@ -7,66 +7,96 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pipeline_lib.course.checks import inspect_hierarchy
+from pipeline_lib.course.limits import inspect_hierarchy
 from pipeline_lib.course.tables import CONCEPTS, conform
+
+ROOT = 0
+"""The root's node number."""
+ROOT_ID = "all"
+ROOT_NAME = "All concepts"
+"""The id and the name of a root that we add."""
+
+_NO_PARENT = -1
 
 
 def unused_id(wanted: str, taken: set[str]) -> str:
-    """An id for a node of ours that is none of the user's. It is added to `taken`."""
+    """Return an id for a node of ours, with as many `+` as keep it apart from those `taken`, and add it to them."""
     while wanted in taken:
         wanted += "+"
     taken.add(wanted)
     return wanted
 
 
-def under_one_root(concepts: pl.DataFrame) -> pl.DataFrame:
+def parents_by_id(concepts: pl.DataFrame) -> dict[str, str | None]:
+    """Map each concept's id to its parent's, or to None for a root."""
+    return dict(concepts.select("concept_id", "parent_id").iter_rows())
+
+
+def _under_one_root(concepts: pl.DataFrame) -> pl.DataFrame:
+    """Add a root above the concepts that have no parent, unless there is exactly one."""
     if concepts["parent_id"].null_count() == 1:
         return concepts
-    root = unused_id("all", set(concepts["concept_id"]))
-    row = conform(pl.DataFrame({"concept_id": root, "name": "All concepts"}), CONCEPTS)
-    return pl.concat([row, concepts.with_columns(pl.col("parent_id").fill_null(root))])
+    root_id = unused_id(ROOT_ID, set(concepts["concept_id"]))
+    root = conform(pl.DataFrame({"concept_id": root_id, "name": ROOT_NAME}), CONCEPTS)
+    return pl.concat([root, concepts.with_columns(pl.col("parent_id").fill_null(root_id))])
 
 
 class Tree:
-    """Nodes are numbered depth first from the root, which is node 0."""
+    """Concepts under one root, as nodes that are numbered depth first, with siblings in the order of their ids.
+
+    So the root is node 0, a subtree is a run of consecutive nodes, and the order of the given rows doesn't matter.
+    `concepts`, `ids`, `names` and `parent` each have an entry per node. The root's `parent` is -1.
+    """
 
     def __init__(self, concepts: pl.DataFrame) -> None:
-        concepts = under_one_root(concepts).sort("concept_id")
+        concepts = _under_one_root(concepts).sort("concept_id")
         ids = concepts["concept_id"].to_list()
-        below = defaultdict(list)
+        rows_by_parent_id = defaultdict(list)
         for row, parent_id in enumerate(concepts["parent_id"]):
-            below[parent_id].append(row)
-        rows: list[int] = []
-        parents = []
-        stack = [(below[None][0], -1)]
-        while stack:
-            row, parent = stack.pop()
-            stack += [(child, len(rows)) for child in reversed(below[ids[row]])]
-            rows.append(row)
-            parents.append(parent)
-        self.concepts = concepts[rows]
+            rows_by_parent_id[parent_id].append(row)
+        (root_row,) = rows_by_parent_id[None]
+
+        row_of_node: list[int] = []
+        parent_of_node = []
+        to_visit = [(root_row, _NO_PARENT)]
+        while to_visit:
+            row, parent = to_visit.pop()
+            node = len(row_of_node)
+            row_of_node.append(row)
+            parent_of_node.append(parent)
+            child_rows = rows_by_parent_id[ids[row]]
+            to_visit += [(child_row, node) for child_row in reversed(child_rows)]
+
+        self.concepts = concepts[row_of_node]
         self.ids = self.concepts["concept_id"]
         self.names = self.concepts["name"]
-        self.parent: NDArray[np.int32] = np.array(parents, np.int32)
+        self.parent: NDArray[np.int32] = np.array(parent_of_node, np.int32)
 
     def __len__(self) -> int:
         return len(self.parent)
 
     @cached_property
     def leaves(self) -> NDArray[np.intp]:
+        """The nodes that have no children, in order."""
         return np.setdiff1d(np.arange(len(self)), self.parent)
 
     @property
     def levels(self) -> int:
-        return inspect_hierarchy(dict(self.concepts.select("concept_id", "parent_id").iter_rows())).levels
+        """The number of nodes on the longest path down from the root."""
+        return inspect_hierarchy(parents_by_id(self.concepts)).levels
 
     def subtree(self, node: int) -> slice:
-        outside = np.flatnonzero(self.parent[node + 1 :] < node)
-        return slice(node, node + 1 + int(outside[0]) if len(outside) else len(self))
+        """Return the run of nodes that holds `node` and its descendants."""
+        after_node = node + 1
+        # The subtree ends at the first later node that hangs from one of `node`'s ancestors.
+        offsets_outside = np.flatnonzero(self.parent[after_node:] < node)
+        if len(offsets_outside) == 0:
+            return slice(node, len(self))
+        return slice(node, after_node + int(offsets_outside[0]))
 
     def totals(self, own: NDArray[np.int64]) -> NDArray[np.int64]:
-        """For each node, the sum of `own` over its subtree."""
+        """Given a count for each node, return for each node the sum over its subtree."""
         totals = own.copy()
-        for node in range(len(self) - 1, 0, -1):
+        for node in reversed(range(ROOT + 1, len(self))):
             totals[self.parent[node]] += totals[node]
         return totals

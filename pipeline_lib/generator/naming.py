@@ -1,18 +1,28 @@
 """Name groups of concepts with a language model."""
 
-from pipeline_lib.generator.prompts import chat, parse, quoted
+from pipeline_lib.generator.prompts import chat, parse_completion, quoted
 from pipeline_lib.generator.settings import Sampling
 from pipeline_lib.generator.writers import Writer
 
-_SAMPLING = Sampling(batch_size=16, max_new_tokens=16, temperature=0, top_p=1.0)
+_INSTRUCTION = "Give the short title of the course topic that covers all these concepts, as JSON."
+_REPLY_START = '{"topic": "'
+_GREEDY = Sampling(batch_size=16, max_new_tokens=16, temperature=0, top_p=1.0)
+_SHORTEST_TITLE = 2
+_LONGEST_TITLE = 60
 
 
 def name_groups(model: str, groups: list[list[str]]) -> list[str | None]:
-    """None where the reply is not a short name."""
+    """Return a title for each group of concepts' names, or None where the model's reply is not a short title."""
     writer = Writer(model)
-    system = "Give the short title of the course topic that covers all these concepts, as JSON."
-    asked = [
-        chat(writer.tokenizer, system, quoted("; ".join(group), writer.tokenizer), '{"topic": "') for group in groups
-    ]
-    replies = map(parse, writer.write(asked, _SAMPLING, [0]))
-    return [title if closed and 1 < len(title) <= 60 and title.isprintable() else None for title, closed in replies]
+    prompts = []
+    for group in groups:
+        members = quoted("; ".join(group), writer.tokenizer)
+        prompts.append(chat(writer.tokenizer, _INSTRUCTION, members, _REPLY_START))
+    return [_title_in(completion) for completion in writer.write(prompts, _GREEDY, seed=[0])]
+
+
+def _title_in(completion: str) -> str | None:
+    title, closed = parse_completion(completion)
+    if closed and _SHORTEST_TITLE <= len(title) <= _LONGEST_TITLE and title.isprintable():
+        return title
+    return None

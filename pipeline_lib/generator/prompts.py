@@ -16,88 +16,126 @@ import polars as pl
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase as Tokenizer
 
+_SHORT_INSTRUCTION = "Write a question for {audience} in JSON."
+_LONG_INSTRUCTION = (
+    "You write practice questions for {audience}. You are given one student's mastery of each concept, from 0 "
+    "to 1. Choose the concept that will help this student most, and write one question that tests it. Reply with "
+    'one JSON object that has the keys "knowledge_concept" and "question_text". Do not give the answer.'
+)
+_QUESTION_OPENING = re.compile(r'"question_text"\s*:\s*"')
+# The key, quoted or not, and then a JSON string that may be unclosed, or else the rest of the line.
+_CONCEPT_FIELD = re.compile(r'"?knowledge_concept"?\s*:\s*("(\\.|[^"])*"?|.*),?')
 
-def quoted(text: str, tokenizer: "Tokenizer") -> str:
-    """A JSON string in which nothing the user wrote is one of the model's control tokens."""
-    literal = json.dumps(text, ensure_ascii=False)
+
+class Sample(NamedTuple):
+    """What a model wrote, taken out of its JSON."""
+
+    text: str
+    closed: bool
+    """Whether the model ended its JSON string, and so finished the text."""
+
+
+def escaped(text: str, tokenizer: "Tokenizer") -> str:
+    """Return text as it stands inside a JSON string, such that none of it is one of the model's control tokens."""
+    literal = json.dumps(text, ensure_ascii=False)[1:-1]
     for token in tokenizer.added_tokens_encoder:
         if token in text and token.strip():
+            # JSON reads the token back as it was, but the tokenizer doesn't know it with its first character escaped.
             literal = literal.replace(token, f"\\u{ord(token[0]):04x}{token[1:]}")
     return literal
 
 
+def quoted(text: str, tokenizer: "Tokenizer") -> str:
+    """Return text as a JSON string in which nothing is one of the model's control tokens."""
+    return f'"{escaped(text, tokenizer)}"'
+
+
 def chat(tokenizer: "Tokenizer", system: str, user: str, reply_start: str = "") -> str:
-    """A prompt after which the model replies at once, without thinking."""
+    """Return a prompt after which the model goes on from `reply_start` at once, without thinking."""
     if not tokenizer.chat_template:
         return f"{system}\n\n{user}\n\n{reply_start}"
     messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
-    opening = tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True, enable_thinking=False)
-    # Some templates open a thought whatever they are told.
-    return opening + "\n</think>\n\n" * opening.rstrip().endswith("<think>") + reply_start
-
-
-def long_prompt(
-    tokenizer: "Tokenizer",
-    audience: str,
-    state: Iterable[tuple[str, float]],
-    rng: np.random.Generator,
-    reply_start: str = "",
-) -> str:
-    """From each candidate's name and mastery. With no `reply_start`, the model chooses the concept."""
-    lines = [f"{quoted(name, tokenizer)[1:-1]}: {mastery:.2f}" for name, mastery in state]
-    system = (
-        f"You write practice questions for {audience}. You are given one student's mastery of each concept, from 0 "
-        "to 1. Choose the concept that will help this student most, and write one question that tests it. Reply with "
-        'one JSON object that has the keys "knowledge_concept" and "question_text". Do not give the answer.'
+    prompt: str = tokenizer.apply_chat_template(
+        messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
     )
-    return chat(tokenizer, system, "\n".join(lines[index] for index in rng.permutation(len(lines))), reply_start)
+    if prompt.rstrip().endswith("<think>"):  # Some templates open a thought whatever they are told.
+        prompt += "\n</think>\n\n"
+    return prompt + reply_start
 
 
-class Brief(NamedTuple):
-    """What a writer is told about a course."""
+class PromptBuilder(NamedTuple):
+    """What a model is told about one course. It builds long prompts if it has `states`, and otherwise short ones."""
 
     concepts: pl.DataFrame
-    """`module, concept_id, name, topic`"""
+    """`module, concept_id, name, topic`, as in the `TrainingBank`."""
     audience: str
     states: pl.DataFrame
-    """`module`, and a training history's `mastery` of each of its concepts in turn. Empty for the short prompt."""
+    """A row per training history: its `module`, and as `mastery` a list over that module's concepts, in order."""
 
     def prompts(self, concept_ids: Sequence[str], tokenizer: "Tokenizer", rng: np.random.Generator) -> list[str]:
-        """One for each of `concept_ids`. A long one shows a random training student."""
+        """Return a prompt for a question on each of these concepts. A long one shows a random training history."""
         concepts = self.concepts.rows_by_key("concept_id", named=True, unique=True)
-        names = dict(self.concepts.group_by("module").agg("name").iter_rows())
-        states = self.states.partition_by("module", as_dict=True)
+        names_by_module = dict(self.concepts.group_by("module").agg("name").iter_rows())
+        states_by_module = {module: states for (module,), states in self.states.group_by("module")}
 
-        def ask(module: str, name: str, topic: str | None) -> str:
-            start = f'{{"knowledge_concept": {quoted(name, tokenizer)}, "question_text": "'
-            if not states:
-                system = f"Write a question for {self.audience} in JSON."
-                return chat(tokenizer, system, quoted(topic or name, tokenizer), start)
-            masteries = states[module,]["mastery"]
-            state = zip(names[module], masteries[int(rng.integers(len(masteries)))], strict=True)
-            return long_prompt(tokenizer, self.audience, state, rng, start)
+        prompts = []
+        for concept_id in concept_ids:
+            concept = concepts[concept_id]
+            reply_start = f'{{"knowledge_concept": {quoted(concept["name"], tokenizer)}, "question_text": "'
+            if self.states.is_empty():
+                prompt = self._short_prompt(concept["topic"] or concept["name"], tokenizer)
+            else:
+                histories = states_by_module[concept["module"]]["mastery"]
+                mastery = histories[int(rng.integers(len(histories)))]
+                prompt = self._long_prompt(names_by_module[concept["module"]], mastery, tokenizer, rng)
+            prompts.append(prompt + reply_start)
+        return prompts
 
-        return [ask(**concepts[concept_id]) for concept_id in concept_ids]
+    def choosing_prompts(
+        self, module: str, masteries: Iterable[Iterable[float]], tokenizer: "Tokenizer", rng: np.random.Generator
+    ) -> list[str]:
+        """Return a long prompt for each row of [students, the module's concepts], which leaves the concept open."""
+        names = self.concepts.filter(module=module)["name"].to_list()
+        return [self._long_prompt(names, mastery, tokenizer, rng) for mastery in masteries]
+
+    def _short_prompt(self, topic: str, tokenizer: "Tokenizer") -> str:
+        return chat(tokenizer, _SHORT_INSTRUCTION.format(audience=self.audience), quoted(topic, tokenizer))
+
+    def _long_prompt(
+        self, names: list[str], mastery: Iterable[float], tokenizer: "Tokenizer", rng: np.random.Generator
+    ) -> str:
+        """List one student's mastery of each named concept, in a random order."""
+        lines = [f"{escaped(name, tokenizer)}: {level:.2f}" for name, level in zip(names, mastery, strict=True)]
+        shuffled = [lines[index] for index in rng.permutation(len(lines))]
+        return chat(tokenizer, _LONG_INSTRUCTION.format(audience=self.audience), "\n".join(shuffled))
 
 
-def completion(question: str, tokenizer: "Tokenizer") -> str:
-    return quoted(question, tokenizer)[1:] + "}" + tokenizer.eos_token
+def target_completion(question: str, tokenizer: "Tokenizer") -> str:
+    """Return what the model should write after a prompt: the question, the end of the JSON, and the end token."""
+    return f'{escaped(question, tokenizer)}"}}{tokenizer.eos_token}'
 
 
-def parse(written: str) -> tuple[str, bool]:
-    """The question in a completion, and whether its JSON string closed. If not, all of it stands in (C.3)."""
+def parse_completion(completion: str) -> Sample:
+    """Read the text that follows a JSON string's opening quote. If it can't be read, all of it stands in (C.3)."""
+    literal = f'"{completion}'
     try:
-        question, end = json.JSONDecoder(strict=False).raw_decode(f'"{written}')
-        question.encode()  # Half of a surrogate pair is no text.
+        text, end = json.JSONDecoder(strict=False).raw_decode(literal)
+        text.encode()  # This refuses half of a surrogate pair, which is no text.
     except ValueError:
-        return written.strip(), False
-    return question.strip(), written[end - 1 :].lstrip()[:1] in ("}", ",")
+        return Sample(completion.strip(), closed=False)
+    # After any other character, the quote was one within the question that the model failed to escape.
+    field_ends = literal[end:].lstrip().startswith(("}", ","))
+    return Sample(text.strip(), closed=field_ends)
 
 
-def parse_reply(written: str) -> tuple[str, bool]:
-    """The same for a whole reply. Where that fails, the concept's field is cut so as not to sway the verifier (C.3)."""
-    if opening := re.search(r'"question_text"\s*:\s*"', written):
-        question, closed = parse(written[opening.end() :])
-        if closed:
-            return question, True
-    return re.sub(r'"?knowledge_concept"?\s*:\s*("(\\.|[^"])*"?|.*),?', "", written).strip(), False
+def parse_reply(reply: str) -> Sample:
+    """Read the question in a whole JSON reply.
+
+    If it can't be read, the reply stands in without the concept that it names, which would sway the verifier (C.3).
+    """
+    opening = _QUESTION_OPENING.search(reply)
+    if opening:
+        sample = parse_completion(reply[opening.end() :])
+        if sample.closed:
+            return sample
+    return Sample(_CONCEPT_FIELD.sub("", reply).strip(), closed=False)

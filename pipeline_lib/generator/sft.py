@@ -1,7 +1,6 @@
 """Phase 1 (§3.4): supervised fine-tuning, with loss on the question and its ending only."""
 
-from functools import partial
-from typing import Any
+from math import ceil
 
 import numpy as np
 import polars as pl
@@ -11,27 +10,63 @@ from trl import SFTConfig, SFTTrainer
 
 from pipeline_lib.core.devices import device
 from pipeline_lib.core.messages import UserError, note
-from pipeline_lib.course.text import masked, plain
-from pipeline_lib.generator.branches import collate
-from pipeline_lib.generator.gates import Gates
 from pipeline_lib.generator.model import load
-from pipeline_lib.generator.prompts import Brief, completion
+from pipeline_lib.generator.prompts import PromptBuilder, target_completion
 from pipeline_lib.generator.settings import SFTSettings
-from pipeline_lib.generator.training import Job, train
+from pipeline_lib.generator.shared_prompts import Example, collate
+from pipeline_lib.generator.training import Curve, Job, Recipe, train
+from pipeline_lib.questions.gates import Gates
+from pipeline_lib.questions.wording import mask_numbers, unwrap_numbers
+
+_WARMUP_SHARE = 0.05
 
 
-def teachable(brief: Brief, questions: pl.DataFrame, tokenizer: PreTrainedTokenizerBase, most: int) -> pl.DataFrame:
-    """`concept_id` and `reply` tokens of the questions that pass the gates of form, without near-copies.
+def fine_tune(
+    job: Job, prompt_builder: PromptBuilder, questions: pl.DataFrame, gates: Gates, settings: SFTSettings
+) -> Curve:
+    """Train the job's model on the `concept_id, text` questions, save it, and return its learning curve."""
+    start = load(job.start_model, full_precision=settings.trains_all_weights)
+    set_seed(job.seed)
+    replies = target_replies(prompt_builder, questions, gates, start.tokenizer, settings.max_length)
+    examples = training_examples(prompt_builder, replies, start.tokenizer, settings, job.seed)
+    recipe = Recipe(
+        trainer_class=_CPUTrainer if device() == "cpu" else SFTTrainer,
+        trainer_options={"train_dataset": Dataset.from_list(examples), "data_collator": collate},
+        config_class=SFTConfig,
+        config_options={
+            "warmup_steps": _WARMUP_SHARE,
+            # The examples are tokenised and shuffled already, and hold every epoch.
+            "num_train_epochs": 1,
+            "train_sampling_strategy": "sequential",
+            "remove_unused_columns": False,
+            "dataset_kwargs": {"skip_prepare_dataset": True},
+        },
+        curve_keys=("loss",),
+    )
+    return train(recipe, start, job, settings)
+
+
+def target_replies(
+    prompt_builder: PromptBuilder,
+    questions: pl.DataFrame,
+    gates: Gates,
+    tokenizer: PreTrainedTokenizerBase,
+    max_length: int,
+) -> pl.DataFrame:
+    """Return the `concept_id`, and as `reply` the token ids, of each question that is fit to train on.
 
     One that is too long is left out, since cutting it would teach the model never to stop.
     """
-    rows = questions.select("concept_id", question=plain(questions["text"]), closed=True)
-    sound = rows.filter(Gates(brief.concepts, questions).faults(rows).fill_null("copy") == "copy")
-    sound = sound.filter(pl.struct("concept_id", masked(pl.col("question"))).is_first_distinct())
-    encode = partial(tokenizer.encode, add_special_tokens=False)
-    prompts = brief.prompts(sound["concept_id"].to_list(), tokenizer, np.random.default_rng(0))
-    replies = [encode(completion(text, tokenizer)) for text in sound["question"]]
-    fits = [len(encode(prompt)) + len(reply) <= most for prompt, reply in zip(prompts, replies, strict=True)]
+    sound = _sound_questions(questions, gates)
+    prompts = prompt_builder.prompts(sound["concept_id"].to_list(), tokenizer, np.random.default_rng(0))
+    replies = []
+    fits = []
+    for prompt, text in zip(prompts, sound["text"], strict=True):
+        prompt_ids = tokenizer.encode(prompt, add_special_tokens=False)
+        reply_ids = tokenizer.encode(target_completion(text, tokenizer), add_special_tokens=False)
+        replies.append(reply_ids)
+        fits.append(len(prompt_ids) + len(reply_ids) <= max_length)
+
     note(
         f"Training on {sum(fits)} of {questions.height} questions: {questions.height - sound.height} need a picture, "
         f"are incomplete or repeat another, and {fits.count(False)} are longer than sft.max_length."
@@ -41,47 +76,56 @@ def teachable(brief: Brief, questions: pl.DataFrame, tokenizer: PreTrainedTokeni
     return sound.select("concept_id", reply=pl.Series(replies)).filter(fits)
 
 
-def examples(
-    brief: Brief, questions: pl.DataFrame, tokenizer: PreTrainedTokenizerBase, settings: SFTSettings, seed: int
-) -> list[dict[str, Any]]:
-    """Every epoch's rows in order, in whole batches, so that no step depends on the number of processes.
+def _sound_questions(questions: pl.DataFrame, gates: Gates) -> pl.DataFrame:
+    """Return the `concept_id, text` of the questions that pass the gates, one for each wording of a concept."""
+    first_of_wording: dict[tuple[str, str], tuple[str, str]] = {}
+    for concept_id, bank_text in questions.select("concept_id", "text").iter_rows():
+        text = unwrap_numbers(bank_text)
+        # To the gates, every bank question is a copy of itself.
+        if gates.first_fault(text, concept_id) in (None, "copy"):
+            first_of_wording.setdefault((concept_id, mask_numbers(text)), (concept_id, text))
+    return pl.DataFrame(list(first_of_wording.values()), {"concept_id": pl.String, "text": pl.String}, orient="row")
 
-    Prompt and question are tokenised apart, so no token spans both and training sees what sampling will.
+
+def training_examples(
+    prompt_builder: PromptBuilder,
+    replies: pl.DataFrame,
+    tokenizer: PreTrainedTokenizerBase,
+    settings: SFTSettings,
+    seed: int,
+) -> list[Example]:
+    """Return every epoch's examples in order, in whole batches, so that no step depends on the number of processes.
+
+    `replies` come from `target_replies`. Prompts are tokenised apart from them, so no token spans both and training
+    sees what sampling will.
     """
-    taught, rng = teachable(brief, questions, tokenizer, settings.max_length), np.random.default_rng(seed)
-    count = pl.len().over("concept_id")
-    group = pl.int_range(pl.len()).over("concept_id") % ((count - 1) // settings.questions_per_prompt + 1)
+    rng = np.random.default_rng(seed)
+    first_epoch = _epoch(replies, settings.questions_per_prompt, rng)
+    steps = ceil(len(first_epoch) * settings.num_train_epochs / settings.effective_batch_size)
+    example_count = steps * settings.effective_batch_size
+    later_epochs = [
+        _epoch(replies, settings.questions_per_prompt, rng) for _ in range(example_count // len(first_epoch))
+    ]
+    groups = pl.concat([first_epoch, *later_epochs]).head(example_count)
 
-    def epoch() -> pl.DataFrame:
-        rows = (
-            taught[rng.permutation(len(taught))].group_by("concept_id", group=group, maintain_order=True).agg("reply")
-        )
-        return rows[rng.permutation(len(rows))]
-
-    rows, batch = epoch(), settings.effective_batch_size
-    wanted = int(np.ceil(len(rows) * settings.num_train_epochs / batch)) * batch
-    rows = pl.concat([rows, *(epoch() for _ in range(wanted // len(rows)))]).head(wanted)
-    prompts = tokenizer(brief.prompts(rows["concept_id"].to_list(), tokenizer, rng), add_special_tokens=False)
+    prompts = prompt_builder.prompts(groups["concept_id"].to_list(), tokenizer, rng)
+    prompt_ids = tokenizer(prompts, add_special_tokens=False)["input_ids"]
     return [
-        {"prompt": prompt, "replies": replies}
-        for prompt, replies in zip(prompts["input_ids"], rows["reply"].to_list(), strict=True)
+        Example(prompt=prompt, replies=group)
+        for prompt, group in zip(prompt_ids, groups["replies"].to_list(), strict=True)
     ]
 
 
+def _epoch(replies: pl.DataFrame, most_per_group: int, rng: np.random.Generator) -> pl.DataFrame:
+    """Deal each concept's replies at random into groups of even size, and return the groups in a random order."""
+    group_count = (pl.len().over("concept_id") - 1) // most_per_group + 1
+    place_in_concept = pl.int_range(pl.len()).over("concept_id")
+    shuffled = replies[rng.permutation(len(replies))].with_columns(group=place_in_concept % group_count)
+    groups = shuffled.group_by("concept_id", "group", maintain_order=True).agg(replies="reply")
+    return groups[rng.permutation(len(groups))]
+
+
 class _CPUTrainer(SFTTrainer):
-    compute_loss = Trainer.compute_loss  # TRL's saves a GPU's memory, but on a CPU adds a third to the time.
+    """Computes the loss as transformers does. TRL's way saves a GPU's memory, but on a CPU adds a third to the time."""
 
-
-def fine_tune(job: Job, brief: Brief, questions: pl.DataFrame, settings: SFTSettings) -> list[dict[str, float]]:
-    start = load(job.start, full_precision=not settings.lora_rank)
-    set_seed(job.seed)
-    config = {
-        "num_train_epochs": 1,
-        "warmup_steps": 0.05,
-        "train_sampling_strategy": "sequential",
-        "remove_unused_columns": False,
-        "dataset_kwargs": {"skip_prepare_dataset": True},
-    }
-    rows = Dataset.from_list(examples(brief, questions, start.tokenizer, settings, job.seed))
-    kinds = _CPUTrainer if device() == "cpu" else SFTTrainer, SFTConfig
-    return train(kinds, start, job, settings, config, ("loss",), train_dataset=rows, data_collator=collate)
+    compute_loss = Trainer.compute_loss

@@ -7,104 +7,141 @@ from typing import Any, NamedTuple
 
 import torch
 from datasets import disable_progress_bars
-from peft import LoraConfig
-from transformers import PrinterCallback, TrainerCallback
+from transformers import PrinterCallback, Trainer, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 from pipeline_lib.core.devices import device, processes, use_bf16
 from pipeline_lib.core.messages import note
-from pipeline_lib.generator.model import LanguageModel
+from pipeline_lib.generator.model import LanguageModel, weight_dtype
 from pipeline_lib.generator.settings import TrainingSettings
-from pipeline_lib.generator.weights import merged
+from pipeline_lib.generator.weights import adapter_config, plain_model
 
-_WHOLE = "whole"
+Curve = list[dict[str, float]]
+"""For each step of training, its number as `step` and the figures that were logged for it."""
+
+_CHECKPOINT_PREFIX = "checkpoint-"  # The trainer puts the step after it.
+_COMPLETE_MARKER = "whole"
+_CHECKPOINTS_KEPT = 2  # If a kill spoils the newest, the one before it is still there.
+_SECONDS_BETWEEN_NOTES = 10
 
 
 class Job(NamedTuple):
-    start: str
-    """The model to start from."""
-    out: Path
-    work: Path
-    """For checkpoints. It must be this job's alone."""
+    """One run of training."""
+
+    start_model: str
+    """The model to start from: a Hub name, a folder, or `tiny`."""
+    output: Path
+    checkpoints: Path
+    """A folder that must be this job's alone, since training goes on from whatever checkpoint it holds."""
     seed: int
 
 
-class _Watcher(TrainerCallback):
-    def __init__(self, keys: tuple[str, ...]) -> None:
-        self.keys, self.noted = keys, 0.0
+class Recipe(NamedTuple):
+    """What sets one phase of training apart: a TRL trainer and its configuration, each with its own arguments."""
 
-    def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        self.started, self.first_step = time.monotonic(), state.global_step
-
-    def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **_: Any) -> None:
-        if self.keys[0] in logs and state.is_world_process_zero and (now := time.monotonic()) - self.noted > 10:
-            self.noted, step = now, state.global_step
-            left = (now - self.started) * (state.max_steps - step) / (step - self.first_step)
-            figures = ", ".join(f"{key} {logs[key]:.3f}" for key in self.keys if key in logs)
-            note(f"Step {step}/{state.max_steps}: {figures}; about {left:.0f} s left")
-
-    def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        """Mark the checkpoint once every process has written its part, as a kill may leave half of one."""
-        if torch.distributed.is_initialized():
-            torch.distributed.barrier()
-        Path(args.output_dir, f"checkpoint-{state.global_step}", _WHOLE).touch()
+    trainer_class: type[Trainer]
+    trainer_options: dict[str, Any]
+    config_class: type[TrainingArguments]
+    config_options: dict[str, Any]
+    curve_keys: tuple[str, ...]
+    """The logged figures to keep. The first must be one that every step logs."""
 
 
-def _last_checkpoint(work: Path) -> str | None:
-    steps = [int(mark.parent.name.rpartition("-")[2]) for mark in work.glob(f"checkpoint-*/{_WHOLE}")]
-    if not steps:
-        return None
-    note(f"Going on from step {max(steps)}.")
-    return str(work / f"checkpoint-{max(steps)}")
-
-
-def train(
-    kinds: tuple[type, type],
-    start: LanguageModel,
-    job: Job,
-    settings: TrainingSettings,
-    config: dict[str, Any],
-    curve_keys: tuple[str, ...],
-    **arguments: Any,
-) -> list[dict[str, float]]:
-    """Run a TRL (trainer, configuration) pair, save a plain model, and return its curve.
+def train(recipe: Recipe, start: LanguageModel, job: Job, settings: TrainingSettings) -> Curve:
+    """Train from the job's last checkpoint or else from `start`, save a plain model, and return the learning curve.
 
     Of several processes only the first returns, so only that one can write outputs.
     """
-    trainer_kind, config_kind = kinds
-    rank = settings.lora_rank
     disable_progress_bars()
-    configured = config_kind(
-        output_dir=job.work,
+    trainer = recipe.trainer_class(
+        model=start.model,
+        processing_class=start.tokenizer,
+        args=_trainer_config(recipe, job, settings),
+        peft_config=adapter_config(settings.lora_rank),
+        callbacks=[_ProgressNotes(recipe.curve_keys), _CheckpointMarker()],
+        **recipe.trainer_options,
+    )
+    trainer.remove_callback(PrinterCallback)
+    trainer.train(resume_from_checkpoint=_last_complete_checkpoint(job.checkpoints))
+
+    weights = trainer.accelerator.get_state_dict(trainer.model)  # Under FSDP, every process must help to gather them.
+    is_first_process = trainer.is_world_process_zero()
+    trainer.accelerator.end_training()
+    if not is_first_process:
+        os._exit(0)  # Freeing DDP this soon after its last exchange can deadlock with Gloo's thread.
+
+    model = plain_model(start.model, weights, settings.lora_rank, weight_dtype(), job.seed)
+    LanguageModel(model, start.tokenizer).save(job.output)
+    step_logs = [log for log in trainer.state.log_history if _is_of_a_step(log, recipe.curve_keys)]
+    return [{key: log[key] for key in ("step", *recipe.curve_keys) if key in log} for log in step_logs]
+
+
+def _trainer_config(recipe: Recipe, job: Job, settings: TrainingSettings) -> TrainingArguments:
+    batching = settings.batching(processes())
+    config = recipe.config_class(
+        output_dir=job.checkpoints,
         seed=job.seed,
         learning_rate=settings.learning_rate,
+        per_device_train_batch_size=batching.batch_size,
+        gradient_accumulation_steps=batching.accumulation_steps,
         bf16=use_bf16(),
         use_cpu=device() == "cpu",
         activation_checkpointing=device() != "cpu",
         ddp_find_unused_parameters=False,
         save_steps=settings.save_steps,
-        save_total_limit=2,
+        save_total_limit=_CHECKPOINTS_KEPT,
         logging_steps=1,
         report_to="none",
         disable_tqdm=True,
-        **settings.batching(processes()),
-        **config,
+        **recipe.config_options,
     )
-    configured._n_gpu = min(configured.n_gpu, 1)  # A lone process would take every card, in a way that TRL refuses.
-    trainer = trainer_kind(
-        model=start.model,
-        processing_class=start.tokenizer,
-        args=configured,
-        peft_config=rank and LoraConfig(r=rank, lora_alpha=rank, target_modules="all-linear", task_type="CAUSAL_LM"),
-        callbacks=[_Watcher(curve_keys)],
-        **arguments,
-    )
-    trainer.remove_callback(PrinterCallback)
-    trainer.train(resume_from_checkpoint=_last_checkpoint(job.work))
-    weights, first = trainer.accelerator.get_state_dict(trainer.model), trainer.is_world_process_zero()
-    trainer.accelerator.end_training()
-    if not first:
-        os._exit(0)  # Freeing DDP this soon after its last exchange can deadlock with Gloo's thread.
-    torch.manual_seed(job.seed)
-    start.with_weights(merged(weights, torch.bfloat16 if use_bf16() else torch.float32)).save(job.out)
-    logged = [entry for entry in trainer.state.log_history if curve_keys[0] in entry]
-    return [{key: entry[key] for key in ("step", *curve_keys) if key in entry} for entry in logged]
+    config._n_gpu = min(config.n_gpu, 1)  # A lone process would take every card, in a way that TRL refuses.
+    return config
+
+
+def _is_of_a_step(log: dict[str, float], curve_keys: tuple[str, ...]) -> bool:
+    """Whether a log is one step's, and not the summary that the trainer logs at the end."""
+    return curve_keys[0] in log
+
+
+class _ProgressNotes(TrainerCallback):
+    """Notes the latest figures and the time left, every few seconds."""
+
+    def __init__(self, curve_keys: tuple[str, ...]) -> None:
+        self._curve_keys = curve_keys
+        self._last_noted = 0.0
+
+    def on_train_begin(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        self._started = time.monotonic()
+        self._first_step = state.global_step
+
+    def on_log(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, logs: dict[str, float], **_: Any
+    ) -> None:
+        now = time.monotonic()
+        is_due = now - self._last_noted > _SECONDS_BETWEEN_NOTES
+        if not (is_due and state.is_world_process_zero and _is_of_a_step(logs, self._curve_keys)):
+            return
+        self._last_noted = now
+        seconds_per_step = (now - self._started) / (state.global_step - self._first_step)
+        seconds_left = seconds_per_step * (state.max_steps - state.global_step)
+        figures = ", ".join(f"{key} {logs[key]:.3f}" for key in self._curve_keys if key in logs)
+        note(f"Step {state.global_step}/{state.max_steps}: {figures}; about {seconds_left:.0f} s left")
+
+
+class _CheckpointMarker(TrainerCallback):
+    """Marks a checkpoint as complete once every process has written its part, as a kill may leave half of one."""
+
+    def on_save(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        if torch.distributed.is_initialized():
+            torch.distributed.barrier()
+        Path(args.output_dir, f"{_CHECKPOINT_PREFIX}{state.global_step}", _COMPLETE_MARKER).touch()
+
+
+def _last_complete_checkpoint(folder: Path) -> str | None:
+    markers = folder.glob(f"{_CHECKPOINT_PREFIX}*/{_COMPLETE_MARKER}")
+    steps = [int(marker.parent.name.removeprefix(_CHECKPOINT_PREFIX)) for marker in markers]
+    if not steps:
+        return None
+    last_step = max(steps)
+    note(f"Going on from step {last_step}.")
+    return str(folder / f"{_CHECKPOINT_PREFIX}{last_step}")

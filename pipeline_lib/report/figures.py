@@ -1,128 +1,187 @@
-"""The report's pictures, as SVG whose text the browser sets."""
+"""The report's pictures, as SVG whose text the browser sets, so that names in any script can be shown."""
 
+import textwrap
 import warnings
 from base64 import b64encode
-from collections.abc import Callable, Mapping, Sequence
-from functools import wraps
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from io import BytesIO
-from textwrap import fill
-from typing import Any, ParamSpec
+from typing import Any
 
 import matplotlib
 import numpy as np
 import polars as pl
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from pipeline_lib.report.parts import Picture
 
-P = ParamSpec("P")
 _STYLE: Any = {
     "svg.fonttype": "none",
-    "svg.hashsalt": "kt4eqg",
-    "text.parse_math": False,
+    "svg.hashsalt": "kt4eqg",  # With a fixed salt, the same picture always has the same bytes.
+    "text.parse_math": False,  # A name may hold dollar signs.
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
     "figure.figsize": (5.6, 3.3),
 }
+_LONGEST_LABEL = 27
+_RADAR_LABEL_WIDTH = 13
+_TREND_WINDOWS = 5
+_MARKER_BY_CORRECTNESS = {0: "X", 1: "o"}
+_MOST_PERPLEXITY = 30
+_MOST_COLOURED_BRANCHES = 10
 
 
-def _picture(draw: Callable[P, tuple[Any, str]]) -> Callable[P, Picture]:
-    @wraps(draw)
-    def drawn(*arguments: P.args, **options: P.kwargs) -> Picture:
-        with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # Of glyphs that it never sets.
-            (axes, caption), svg = draw(*arguments, **options), BytesIO()
-            axes.figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-        return Picture(f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}", caption)
-
-    return drawn
+@contextmanager
+def _report_style() -> Iterator[None]:
+    """Apply the report's style, and silence Matplotlib's warnings of missing glyphs, which it never has to set."""
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):
+        yield
 
 
-def _axes(polar: bool = False, **labels: Any) -> Any:
-    return Figure(layout="constrained").add_subplot(polar=polar, **labels)
+def _new_axes(**options: Any) -> Any:
+    return Figure(layout="constrained").add_subplot(**options)
 
 
-def _short(name: str) -> str:
-    name = "".join(letter if letter.isprintable() else " " for letter in name)
-    return name if len(name) < 28 else f"{name[:26]}…"
+def _picture(axes: Any, caption: str) -> Picture:
+    svg = BytesIO()
+    axes.figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return Picture(f"data:image/svg+xml;base64,{b64encode(svg.getvalue()).decode()}", caption)
 
 
-def _legend(axes: Any, handles: Sequence[Any], names: Sequence[str]) -> None:
-    axes.figure.legend(handles, [*map(_short, names)], loc="outside right upper")
+def _label(name: str) -> str:
+    """Shorten a name to fit a picture, and blank the control characters, which SVG can't hold."""
+    printable = "".join(character if character.isprintable() else " " for character in name)
+    if len(printable) <= _LONGEST_LABEL:
+        return printable
+    return f"{printable[: _LONGEST_LABEL - 1]}…"
 
 
-@_picture
-def exam_curves(curves: pl.DataFrame, ceiling: float) -> tuple[Any, str]:
-    axes = _axes(xlabel="Rounds of practice", ylabel="Predicted exam score")
-    methods = curves.partition_by("method")
-    lines = [axes.plot(rows["round"], rows["score"])[0] for rows in methods]
-    lines.append(axes.axhline(ceiling, color="grey", linestyle=":"))
-    _legend(axes, lines, [*(rows["method"][0] for rows in methods), "ceiling"])
-    return axes, "Exam score by round (KT4EQG's Figure 2)."
+def _add_legend(axes: Any, artists: Sequence[Artist], names: Sequence[str]) -> None:
+    axes.figure.legend(artists, [_label(name) for name in names], loc="outside right upper")
 
 
-@_picture
-def ranks(points: pl.DataFrame) -> tuple[Any, str]:
-    axes = _axes(xlabel="Histories, weakest first", ylabel="Rank of the chosen concept")
+def _add_line(axes: Any, x: Any, y: Any, **style: Any) -> Artist:
+    (line,) = axes.plot(x, y, **style)
+    return line
+
+
+def _concept_names(timeline: pl.DataFrame) -> list[str]:
+    return timeline.unique("node", keep="first", maintain_order=True)["name"].to_list()
+
+
+@_report_style()
+def exam_curves(curves: pl.DataFrame, ceiling: float) -> Picture:
+    """Draw a line for each `method` through its `score` after each `round`."""
+    axes = _new_axes(xlabel="Rounds of practice", ylabel="Predicted exam score")
+    lines = []
+    names = []
+    for (method,), points in curves.group_by("method", maintain_order=True):
+        lines.append(_add_line(axes, points["round"], points["score"]))
+        names.append(method)
+    ceiling_line = axes.axhline(ceiling, color="grey", linestyle=":")
+    _add_legend(axes, [*lines, ceiling_line], [*names, "ceiling"])
+    return _picture(axes, "Exam score by round (KT4EQG's Figure 2).")
+
+
+@_report_style()
+def ranks(points: pl.DataFrame) -> Picture:
+    """Draw each history's `concept_rank` against its `student_rank`, with a moving average."""
+    axes = _new_axes(xlabel="Histories, weakest first", ylabel="Rank of the chosen concept")
     axes.scatter(points["student_rank"], points["concept_rank"], s=6, alpha=0.4)
-    trend = points["concept_rank"].rolling_mean(len(points) // 5 + 1, center=True, min_samples=1)
-    axes.plot(points["student_rank"], trend, color="tab:orange")
-    return axes, "The oracle's first choice among a student's concepts, 1 being the best mastered (KT4EQG's Figure 3)."
+    window = len(points) // _TREND_WINDOWS + 1
+    trend = points["concept_rank"].rolling_mean(window, center=True, min_samples=1)
+    _add_line(axes, points["student_rank"], trend, color="tab:orange")
+    caption = "The oracle's first choice among a student's concepts, 1 being the best mastered (KT4EQG's Figure 3)."
+    return _picture(axes, caption)
 
 
-@_picture
-def calibration(tracers: Mapping[str, Sequence[Mapping[str, float]]]) -> tuple[Any, str]:
-    axes = _axes(xlabel="Predicted chance of a right answer", ylabel="Share right", xlim=(0, 1), ylim=(0, 1))
-    axes.plot([0, 1], [0, 1], color="grey", linestyle=":")
-    points = [([row["predicted"] for row in bins], [row["right"] for row in bins]) for bins in tracers.values()]
-    _legend(axes, [axes.plot(x, y, marker="o", markersize=3)[0] for x, y in points], list(tracers))
-    return axes, "Calibration on students that the tracer never saw."
+@_report_style()
+def calibration(bins_by_tracer: Mapping[str, Sequence[Mapping[str, float]]]) -> Picture:
+    """Draw a line for each tracer through its bins' mean `predicted` probability and their share `right`."""
+    axes = _new_axes(xlabel="Predicted chance of a right answer", ylabel="Share right", xlim=(0, 1), ylim=(0, 1))
+    _add_line(axes, [0, 1], [0, 1], color="grey", linestyle=":")
+    lines = []
+    for bins in bins_by_tracer.values():
+        predicted = [row["predicted"] for row in bins]
+        observed = [row["right"] for row in bins]
+        lines.append(_add_line(axes, predicted, observed, marker="o", markersize=3))
+    _add_legend(axes, lines, list(bins_by_tracer))
+    return _picture(axes, "Calibration on students that the tracer never saw.")
 
 
-@_picture
-def heat_map(timeline: pl.DataFrame, student: str) -> tuple[Any, str]:
-    concepts, axes = timeline.partition_by("node"), _axes(xlabel="Answer")
-    steps, mastery = np.arange(len(concepts[0]) + 1) + 0.5, [rows["mastery"] for rows in concepts]
-    mesh = axes.pcolormesh(steps, np.arange(len(concepts) + 1) - 0.5, mastery, vmin=0, vmax=1, cmap="Blues")
-    for place, rows in enumerate(concepts):
-        for correct, marker in enumerate("Xo"):
-            asked = rows.filter(correct=correct)["step"]
-            axes.scatter(asked, [place] * len(asked), marker=marker, color="white", edgecolors="black", linewidths=0.7)
-    axes.set_yticks(range(len(concepts)), [_short(rows["name"][0]) for rows in concepts])
-    axes.figure.colorbar(mesh, label="Mastery").solids.set_rasterized(False)
-    return axes, f"{student}: mastery after each answer. Circles are right answers, crosses wrong (DCKT's Figure 6a)."
+@_report_style()
+def heat_map(timeline: pl.DataFrame, student: str) -> Picture:
+    """Draw a student's timeline as a grid of concepts by steps, with each answer marked on its concept."""
+    axes = _new_axes(xlabel="Answer")
+    concepts = timeline.partition_by("node")
+    # Steps count from 1 and concepts from 0, and each cell is centred on its number.
+    step_edges = np.arange(timeline["step"].n_unique() + 1) + 0.5
+    concept_edges = np.arange(len(concepts) + 1) - 0.5
+    mastery = [steps["mastery"] for steps in concepts]
+    grid = axes.pcolormesh(step_edges, concept_edges, mastery, vmin=0, vmax=1, cmap="Blues")
+
+    for row, steps in enumerate(concepts):
+        for correct, marker in _MARKER_BY_CORRECTNESS.items():
+            answered = steps.filter(correct=correct)["step"]
+            heights = [row] * len(answered)
+            axes.scatter(answered, heights, marker=marker, color="white", edgecolors="black", linewidths=0.7)
+
+    axes.set_yticks(range(len(concepts)), [_label(name) for name in _concept_names(timeline)])
+    colour_bar = axes.figure.colorbar(grid, label="Mastery")
+    colour_bar.solids.set_rasterized(False)
+    caption = f"{student}: mastery after each answer. Circles are right answers, crosses wrong (DCKT's Figure 6a)."
+    return _picture(axes, caption)
 
 
-@_picture
-def radar(timeline: pl.DataFrame, student: str) -> tuple[Any, str]:
-    concepts, axes = timeline.partition_by("node"), _axes(polar=True, ylim=(0, 1))
-    angles = np.linspace(0, 2 * np.pi, len(concepts), endpoint=False)
-    shapes = [axes.fill(angles, [rows["mastery"][end] for rows in concepts], alpha=0.4)[0] for end in (0, -1)]
-    axes.set_xticks(angles, [fill(_short(rows["name"][0]), 13) for rows in concepts])
+@_report_style()
+def radar(timeline: pl.DataFrame, student: str) -> Picture:
+    """Draw the first and the last step of a student's timeline, with a spoke for each concept."""
+    axes = _new_axes(polar=True, ylim=(0, 1))
+    names = _concept_names(timeline)
+    angles = np.linspace(0, 2 * np.pi, len(names), endpoint=False)
+    last_step = timeline["step"].n_unique()
+    (first_shape,) = axes.fill(angles, timeline.filter(step=1)["mastery"], alpha=0.4)
+    (last_shape,) = axes.fill(angles, timeline.filter(step=last_step)["mastery"], alpha=0.4)
+    axes.set_xticks(angles, [textwrap.fill(_label(name), _RADAR_LABEL_WIDTH) for name in names])
     axes.tick_params(axis="x", pad=16)
-    axes.figure.legend(shapes, ["First answer", f"Answer {len(concepts[0])}"], loc="upper right")
-    return axes, f"{student}: mastery at the start and later (DCKT's Figure 6b)."
+    axes.figure.legend([first_shape, last_shape], ["First answer", f"Answer {last_step}"], loc="upper right")
+    return _picture(axes, f"{student}: mastery at the start and later (DCKT's Figure 6b).")
 
 
-@_picture
-def over_time(timeline: pl.DataFrame, student: str) -> tuple[Any, str]:
-    concepts, axes = timeline.partition_by("node"), _axes(xlabel="Answer", ylabel="Mastery", ylim=(0, 1.02))
-    lines = [axes.plot(rows["step"], rows["mastery"])[0] for rows in concepts]
-    _legend(axes, lines, [rows["name"][0] for rows in concepts])
-    return axes, f"{student}: mastery over time (DCKT's Figure 6c)."
+@_report_style()
+def over_time(timeline: pl.DataFrame, student: str) -> Picture:
+    """Draw a student's timeline as a line for each concept."""
+    axes = _new_axes(xlabel="Answer", ylabel="Mastery", ylim=(0, 1.02))
+    lines = [_add_line(axes, steps["step"], steps["mastery"]) for steps in timeline.partition_by("node")]
+    _add_legend(axes, lines, _concept_names(timeline))
+    return _picture(axes, f"{student}: mastery over time (DCKT's Figure 6c).")
 
 
-@_picture
-def embedding_map(vectors: NDArray[np.float64], branches: pl.Series) -> tuple[Any, str]:
+@_report_style()
+def embedding_map(tracer_name: str, embeddings: NDArray[np.float64], branches: pl.Series) -> Picture:
+    """Draw [concepts, width] embeddings in two dimensions, coloured by the name of each concept's branch.
+
+    There are colours for only the first few branches. The rest are grey.
+    """
     from sklearn.manifold import TSNE
 
-    places = TSNE(perplexity=min(30, (len(vectors) - 1) / 3), init="random", random_state=0).fit_transform(vectors)
-    axes, largest = _axes(xticks=[], yticks=[]), list(dict.fromkeys(branches))[:10]
-    axes.scatter(*places.T, s=14, color="lightgrey")
-    _legend(axes, [axes.scatter(*places[(branches == name).to_numpy()].T, s=24) for name in largest], largest)
-    return (
-        axes,
-        "DCKT's concept embeddings by t-SNE, coloured by branch (its Figure 5). A question takes its concepts'.",
+    perplexity = min(_MOST_PERPLEXITY, (len(embeddings) - 1) / 3)
+    x, y = TSNE(perplexity=perplexity, init="random", random_state=0).fit_transform(embeddings).T
+    axes = _new_axes(xticks=[], yticks=[])
+    axes.scatter(x, y, s=14, color="lightgrey")
+
+    coloured = branches.unique(maintain_order=True).head(_MOST_COLOURED_BRANCHES).to_list()
+    dots = []
+    for branch in coloured:
+        in_branch = (branches == branch).to_numpy()
+        dots.append(axes.scatter(x[in_branch], y[in_branch], s=24))
+    _add_legend(axes, dots, coloured)
+    caption = (
+        f"{tracer_name.upper()}'s concept embeddings by t-SNE, coloured by branch (its Figure 5). "
+        "A question takes its concepts'."
     )
+    return _picture(axes, caption)

@@ -1,104 +1,130 @@
-"""Our own course format: a folder with `responses`, `questions` and `concepts` tables."""
+"""Read our own course format: a folder with `responses`, `questions` and `concepts` tables, and perhaps a memory."""
 
 from pathlib import Path
 
 import polars as pl
 
-from pipeline_lib.core.messages import UserError, some
-from pipeline_lib.course.checks import inspect_hierarchy
-from pipeline_lib.course.tables import CONCEPTS, DIFFICULTIES, QUESTIONS, conform
-from pipeline_lib.sources.answers import CourseFile, one_row_per_answer, read_answers
+from pipeline_lib.core.messages import UserError, note, some
+from pipeline_lib.course.tables import CONCEPTS, QUESTIONS, conform, main_rows
+from pipeline_lib.memory.store import ANSWERS, NEW_QUESTIONS, Memory
+from pipeline_lib.questions.checks import asks_something
+from pipeline_lib.questions.lookup import content_ids, with_question_ids
+from pipeline_lib.sources.answers import each_answer_once, note_possible_copies, one_row_per_answer, read_answers
+from pipeline_lib.sources.course_file import CourseFile
 from pipeline_lib.sources.files import SUFFIXES
+from pipeline_lib.sources.layout import answer_files, table_file
 from pipeline_lib.sources.problems import Problems
 from pipeline_lib.sources.reading import Reading, Tally
+from pipeline_lib.sources.syllabus import read_concepts, read_questions
+
+AnswersByFile = dict[Path, pl.DataFrame]
+_LOGGED_QUESTION = pl.Schema({"row": pl.UInt32(), "question_id": pl.String(), "concept_id": pl.String()})
 
 
-def _table(folder: Path, name: str) -> Path | None:
-    named = sorted(path for path in folder.iterdir() if path.stem.lower() == name and path.is_file())
-    readable = [path for path in named if path.suffix.lower() in SUFFIXES]
-    if len(readable) > 1:
-        raise UserError(f"{folder} has several {name} tables, {some(p.name for p in readable)}. Keep one.")
-    return next(iter(readable or named), None)
+def read_folder(folder: Path, most_rows: int | None = 5, remembered_answers: bool = True) -> Reading:
+    """Read a course, or raise one error that lists every problem, naming up to `most_rows` rows of each kind.
 
-
-def read_folder(folder: Path, most_rows: int | None = 5) -> Reading:
-    if not folder.is_dir() or not (responses_path := _table(folder, "responses")):
+    The answers that the course's memory holds count too, unless `remembered_answers` is false.
+    """
+    paths = answer_files(folder)
+    if not paths:
         raise UserError(f"{folder} is not a course: a folder with a `responses` table, as {some(SUFFIXES)}.")
-    settings, tally, problems = CourseFile.of(folder), Tally(), Problems(most_rows)
-    rows = read_answers(responses_path, settings, tally, problems)
-    if questions_path := _table(folder, "questions"):
-        questions = _questions(questions_path, settings, problems)
-        unknown = rows.filter(~pl.col("question_id").is_in(questions["question_id"].implode()))
-        problems.add(
-            responses_path,
-            unknown.sort("row").unique("question_id", keep="first", maintain_order=True),
-            "unknown question {question_id!r}. Add it to the questions table, or remove its answers.",
-        )
-    elif "concept_id" in rows:
-        questions_path = responses_path
-        questions = (
-            rows.select("row", "question_id", "concept_id")
-            .sort("row")
-            .unique(pl.exclude("row"), keep="first", maintain_order=True)
-        )
-    else:
-        raise UserError(f"{folder} needs a `questions` table, or a concept_id column in {responses_path.name}.")
-    questions = questions.drop_nulls("concept_id")
-    concepts = CONCEPTS.to_frame()
-    if concepts_path := _table(folder, "concepts"):
-        concepts = _concepts(concepts_path, settings, problems)
-    if concepts["parent_id"].count():
-        problems.add(
-            questions_path,
-            questions.filter(~pl.col("concept_id").is_in(concepts["concept_id"].implode())),
-            "unknown concept {concept_id!r}. Give it a place in the concepts table.",
-        )
+    settings = CourseFile.of(folder)
+    memory = Memory.of(folder)
+    tally = Tally()
+    problems = Problems(most_rows)
+
+    # 1. Read the user's tables.
+    files = {path: read_answers(path, settings, tally, problems) for path in paths}
+    bank, concepts = _bank_and_concepts(folder, files, settings, problems)
+    concept_ids = pl.concat([bank["concept_id"], concepts["concept_id"]]).drop_nulls()
+
+    # 2. Find each answer's question, in the bank or among the class's new questions.
+    new_questions = memory.read(NEW_QUESTIONS).select("question_id", "concept_id", "source")
+    known = pl.concat(
+        [
+            main_rows(bank).select("question_id", "concept_id", content_id=content_ids(pl.col("text"))),
+            new_questions.select("question_id", "concept_id", content_id="question_id"),
+        ]
+    )
+    files = {path: with_question_ids(rows, known) for path, rows in files.items()}
+    for path, rows in files.items():
+        _report_unknown_questions(rows, known, concept_ids, path, problems)
     problems.stop_if_any()
-    return Reading(
-        one_row_per_answer(rows, responses_path, tally), questions, tally, concepts, synthetic=settings.synthetic
-    )
+
+    # 3. Count each answer once.
+    tables = [one_row_per_answer(rows, path, tally) for path, rows in files.items()]
+    note_possible_copies(tables)
+    if remembered_answers:
+        tables.append(with_question_ids(memory.read(ANSWERS).drop_nulls("question_id"), known))
+        tally.rows_read += tables[-1].height
+    answers = each_answer_once(tables, tally)
+
+    # 4. List the answered questions that the bank lacks, so that their answers count as evidence.
+    others = _answered_outside_the_bank(answers, bank, new_questions)
+    others = others.filter(pl.col("concept_id").is_in(concept_ids.implode()))
+    if others.height:
+        note(f"{others.height} answered questions are not in the bank. Their answers count toward their concepts.")
+    questions = pl.concat([conform(bank.drop_nulls("concept_id"), QUESTIONS), conform(others, QUESTIONS)])
+    return Reading(answers, questions, tally, concepts, synthetic=settings.synthetic)
 
 
-def _keyed(rows: pl.DataFrame, schema: pl.Schema, key: str, path: Path, problems: Problems) -> pl.DataFrame:
-    problems.add(path, rows.filter(pl.col(key).is_null()), f"{key} is blank. Fill it in, or remove the row.")
-    return conform(rows, pl.Schema({"row": pl.UInt32(), **schema})).drop_nulls(key)
+def read_bank(folder: Path) -> pl.DataFrame | None:
+    """Read a course's `questions` table alone, as a row per question in order of id, or return None if it has none."""
+    path = table_file(folder, "questions") if folder.is_dir() else None
+    if path is None:
+        return None
+    problems = Problems()
+    rows = read_questions(path, CourseFile.of(folder), problems)
+    problems.stop_if_any()
+    return main_rows(conform(rows.drop_nulls("concept_id"), QUESTIONS)).sort("question_id")
 
 
-def _questions(path: Path, settings: CourseFile, problems: Problems) -> pl.DataFrame:
-    details = ("text", "answer", "difficulty")
-    rows = _keyed(settings.read(path, ("question_id", "concept_id"), details), QUESTIONS, "question_id", path, problems)
-    rows = rows.with_columns(pl.col("difficulty").str.to_lowercase())
+def _bank_and_concepts(
+    folder: Path, files: AnswersByFile, settings: CourseFile, problems: Problems
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Read the questions and the concepts. Without a `questions` table, the answers say each question's concepts."""
+    questions_path = table_file(folder, "questions")
+    if questions_path:
+        banks = {questions_path: read_questions(questions_path, settings, problems)}
+    else:
+        banks = {path: _questions_named_in(rows) for path, rows in files.items() if "concept_id" in rows}
+    if not banks:
+        raise UserError(f"{folder} needs a `questions` table, or a concept_id column in {next(iter(files)).name}.")
+
+    concepts_path = table_file(folder, "concepts")
+    concepts = read_concepts(concepts_path, settings, problems) if concepts_path else CONCEPTS.to_frame()
+    has_own_tree = concepts["parent_id"].count() > 0
+    if has_own_tree:
+        for path, rows in banks.items():
+            outside = rows.drop_nulls("concept_id").join(concepts, on="concept_id", how="anti", maintain_order="left")
+            problems.add(path, outside, "unknown concept {concept_id!r}. Give it a place in the concepts table.")
+    return pl.concat(conform(rows, QUESTIONS) for rows in banks.values()), concepts
+
+
+def _questions_named_in(answers: pl.DataFrame) -> pl.DataFrame:
+    in_file_order = answers.select("row", "question_id", "concept_id").sort("row")
+    return in_file_order.unique(["question_id", "concept_id"], keep="first", maintain_order=True)
+
+
+def _report_unknown_questions(
+    answers: pl.DataFrame, known: pl.DataFrame, concept_ids: pl.Series, path: Path, problems: Problems
+) -> None:
+    """Report each question that isn't known, unless it is logged by its text beside one of the course's concepts."""
+    unknown = answers.filter(~pl.col("question_id").is_in(known["question_id"].implode()))
+    unknown = conform(unknown, _LOGGED_QUESTION).sort("row").unique("question_id", keep="first", maintain_order=True)
+    is_text = pl.col("question_id").map_elements(asks_something, pl.Boolean)
+    has_concept = pl.col("concept_id").is_in(concept_ids.implode()).fill_null(False)
     problems.add(
         path,
-        rows.filter(~pl.col("difficulty").is_in(DIFFICULTIES)),
-        "difficulty is {difficulty!r}. Use easy, medium or hard, or leave it blank.",
+        unknown.filter(~(is_text & has_concept)),
+        "unknown question {question_id!r}. Add it to the questions table, or remove its answers.",
     )
-    for column in details:
-        first = pl.col(column).drop_nulls().first().over("question_id")
-        message = f"question {{question_id!r}} has another {column} in an earlier row. Give each question its own id."
-        problems.add(path, rows.filter(pl.col(column) != first), message)
-        rows = rows.with_columns(first)
-    return rows
 
 
-def _concepts(path: Path, settings: CourseFile, problems: Problems) -> pl.DataFrame:
-    rows = settings.read(path, ("concept_id",), ("name", "parent_id", "description"))
-    rows = _keyed(rows, CONCEPTS, "concept_id", path, problems).unique(
-        list(CONCEPTS), keep="first", maintain_order=True
-    )
-    repeated = ~pl.col("concept_id").is_first_distinct()
-    problems.add(path, rows.filter(repeated), "concept {concept_id!r} is listed twice. Keep one row, with one parent.")
-    rows = rows.filter(~repeated)
-    problems.add(
-        path,
-        rows.filter(~pl.col("parent_id").is_in(rows["concept_id"].implode()), pl.col("parent_id").is_not_null()),
-        "unknown parent {parent_id!r}. Add that concept, or leave parent_id blank.",
-    )
-    cycles = inspect_hierarchy(dict(rows.select("concept_id", "parent_id").iter_rows())).cycles
-    loops = pl.DataFrame(
-        [(cycle[0], " → ".join([*cycle, cycle[0]])) for cycle in cycles],
-        {"concept_id": pl.String, "loop": pl.String},
-        orient="row",
-    )
-    problems.add(path, rows.join(loops, on="concept_id"), "the parents form a cycle, {loop}. Change one parent_id.")
-    return rows
+def _answered_outside_the_bank(answers: pl.DataFrame, bank: pl.DataFrame, new_questions: pl.DataFrame) -> pl.DataFrame:
+    """Return `question_id, concept_id, source`: from the memory where it has the question, else from the answer."""
+    outside = answers.filter(~pl.col("question_id").is_in(bank["question_id"].implode()))
+    remembered = new_questions.join(outside, on="question_id", how="semi", maintain_order="left")
+    as_logged = outside.drop_nulls("concept_id").select("question_id", "concept_id", source=pl.lit("generated"))
+    return pl.concat([remembered, as_logged]).unique("question_id", keep="first", maintain_order=True)

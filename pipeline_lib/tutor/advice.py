@@ -1,4 +1,4 @@
-"""What each student knows, and which concept is most worth practising (§3.3)."""
+"""What each student knows, and which concept is most worth practising (KT4EQG §3.3)."""
 
 from collections.abc import Iterator
 
@@ -8,47 +8,57 @@ import polars as pl
 from pipeline_lib.tracers.log import Floats
 from pipeline_lib.tracers.protocol import Knowledge, Nodes, Tracer
 
-_CELLS = 5_000_000
+_CELLS_AT_ONCE = 5_000_000  # Students times concepts.
 
 
 def in_groups(tracer: Tracer, responses: pl.DataFrame) -> Iterator[Knowledge]:
-    """The students' knowledge, a group at a time, so that memory doesn't grow as students × concepts."""
-    group = (pl.col("student_id").rank("dense") - 1) // max(_CELLS // len(tracer.tree), 1)
-    parts = responses.with_columns(group=group).partition_by("group", as_dict=True)
-    for part in [parts[key] for key in sorted(parts)] or [responses]:
-        yield tracer.knowledge(part)
+    """Yield the students' knowledge a group at a time, so that memory doesn't grow as students times concepts."""
+    if responses.is_empty():
+        yield tracer.knowledge(responses)
+        return
+    group_size = max(_CELLS_AT_ONCE // len(tracer.tree), 1)
+    student_number = pl.col("student_id").rank("dense") - 1
+    groups = responses.with_columns(group=student_number // group_size).partition_by("group", as_dict=True)
+    for key in sorted(groups):
+        yield tracer.knowledge(groups[key])
 
 
 def ranked(values: Floats, candidates: Nodes) -> Nodes:
-    """[students, candidates]: nodes by falling value, ties going to the first in the tree."""
+    """Order the candidates by each student's [students, nodes] values, highest first. Ties keep the tree's order."""
     return candidates[np.argsort(-values[:, candidates], axis=1, kind="stable")]
 
 
-def _rows(tracer: Tracer, students: pl.Series, nodes: Nodes, **columns: Floats) -> pl.DataFrame:
-    """A row for each of [students, k] `nodes`, with its entry in every [students, nodes] column."""
-    return pl.DataFrame(
-        {
-            "student_id": students.gather(np.arange(len(students)).repeat(nodes.shape[1])),
-            "concept_id": tracer.tree.ids.gather(nodes.ravel()),
-            "name": tracer.tree.names.gather(nodes.ravel()),
-            **{name: np.take_along_axis(column, nodes, axis=1).ravel() for name, column in columns.items()},
-        }
-    )
-
-
 def mastery(tracer: Tracer, responses: pl.DataFrame) -> pl.DataFrame:
-    parts = []
-    for known in in_groups(tracer, responses):
-        nodes = np.tile(tracer.traced, (len(known.students), 1))
-        parts.append(_rows(tracer, known.students, nodes, mastery=known.mastery(), p_correct=known.p_correct()))
-    return pl.concat(parts)
+    """Return a row for each student and traced concept, with its `mastery` and `p_correct`."""
+    tables = []
+    for knowledge in in_groups(tracer, responses):
+        nodes = np.tile(tracer.traced, (len(knowledge.students), 1))
+        figures = {"mastery": knowledge.mastery(), "p_correct": knowledge.p_correct()}
+        tables.append(_long_table(tracer, knowledge.students, nodes, figures))
+    return pl.concat(tables)
 
 
 def recommend(tracer: Tracer, responses: pl.DataFrame, top: int) -> pl.DataFrame:
-    parts = []
-    for known in in_groups(tracer, responses):
-        values = known.values()
+    """Return each student's `top` concepts by education value, with their `rank`, `mastery` and `value`."""
+    tables = []
+    for knowledge in in_groups(tracer, responses):
+        values = knowledge.values()
         best = ranked(values, tracer.candidates)[:, :top]
-        rank = pl.Series("rank", np.tile(np.arange(1, best.shape[1] + 1), len(best)))
-        parts.append(_rows(tracer, known.students, best, mastery=known.mastery(), value=values).insert_column(1, rank))
-    return pl.concat(parts)
+        table = _long_table(tracer, knowledge.students, best, {"mastery": knowledge.mastery(), "value": values})
+        students, per_student = best.shape
+        rank = pl.Series("rank", np.tile(np.arange(1, per_student + 1), students))
+        tables.append(table.insert_column(1, rank))
+    return pl.concat(tables)
+
+
+def _long_table(tracer: Tracer, students: pl.Series, nodes: Nodes, figures: dict[str, Floats]) -> pl.DataFrame:
+    """Make a row for each of the [students, k] nodes, with its entry in each [students, all nodes] array of figures."""
+    student_of_row = np.arange(len(students)).repeat(nodes.shape[1])
+    return pl.DataFrame(
+        {
+            "student_id": students.gather(student_of_row),
+            "concept_id": tracer.tree.ids.gather(nodes.ravel()),
+            "name": tracer.tree.names.gather(nodes.ravel()),
+            **{name: np.take_along_axis(array, nodes, axis=1).ravel() for name, array in figures.items()},
+        }
+    )

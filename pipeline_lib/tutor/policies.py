@@ -8,53 +8,75 @@ from pipeline_lib.tracers.log import Floats
 from pipeline_lib.tracers.protocol import Knowledge, Nodes
 
 Policy = Callable[[Knowledge, Nodes, int, np.random.Generator], Nodes]
-"""From knowledge, the candidates and a number of rounds, to [students, rounds]. Ties go to the first in the tree."""
+"""From the students' knowledge, the candidate concepts and a number of rounds, to a [students, rounds] plan.
 
-_SWEEPS = 3
+Ties go to the concept that comes first in the tree.
+"""
 
-
-def _stepwise(worth: Callable[[Knowledge], Floats]) -> Policy:
-    def policy(known: Knowledge, candidates: Nodes, rounds: int, rng: np.random.Generator) -> Nodes:
-        plan = np.empty((len(known.students), rounds), np.intp)
-        for turn in range(rounds):
-            plan[:, turn] = candidates[worth(known)[:, candidates].argmax(axis=1)]
-            known = known.after(plan[:, [turn]])
-        return plan
-
-    return policy
+_MOST_SWEEPS = 3
+_LEAST_IMPROVEMENT = 1e-9
 
 
-greedy = _stepwise(lambda known: known.values())
-weakest = _stepwise(lambda known: -known.mastery())
+def greedy(knowledge: Knowledge, candidates: Nodes, rounds: int, rng: np.random.Generator) -> Nodes:
+    """Take the concept of highest education value in each round, as the paper does."""
+    return _round_by_round(knowledge, candidates, rounds, priority=lambda state: state.values())
 
 
-def random(known: Knowledge, candidates: Nodes, rounds: int, rng: np.random.Generator) -> Nodes:
-    return rng.choice(candidates, (rounds, len(known.students))).T
+def weakest(knowledge: Knowledge, candidates: Nodes, rounds: int, rng: np.random.Generator) -> Nodes:
+    """Take the least mastered concept in each round."""
+    return _round_by_round(knowledge, candidates, rounds, priority=lambda state: -state.mastery())
 
 
-def objective(known: Knowledge, candidates: Nodes, plan: Nodes) -> Floats:
-    """[students]: the candidates' mean mastery after the plan."""
-    return np.asarray(known.after(plan).mastery()[:, candidates].mean(axis=1))
+def random(knowledge: Knowledge, candidates: Nodes, rounds: int, rng: np.random.Generator) -> Nodes:
+    return rng.choice(candidates, (rounds, len(knowledge.students))).T
 
 
-def planner(known: Knowledge, candidates: Nodes, rounds: int, rng: np.random.Generator) -> Nodes:
-    """Improve the greedy and the weakest-first plans, a swap at a time, and take the better. It never sees the exam."""
-    plans, scores = [], []
-    for start in (greedy, weakest):
-        plan = start(known, candidates, rounds, rng)
-        score = objective(known, candidates, plan)
-        for _ in range(_SWEEPS):
-            before = score
-            for turn in range(rounds):
-                trial, values = plan.copy(), known.after(np.delete(plan, turn, axis=1)).values(candidates)
-                trial[:, turn] = candidates[values[:, candidates].argmax(axis=1)]
-                better = (tried := objective(known, candidates, trial)) > score + 1e-9
-                plan[better], score = trial[better], np.where(better, tried, score)
-            if (score == before).all():
-                break
-        plans.append(plan)
-        scores.append(score)
-    return np.where((scores[1] > scores[0] + 1e-9)[:, None], plans[1], plans[0])
+def planner(knowledge: Knowledge, candidates: Nodes, rounds: int, rng: np.random.Generator) -> Nodes:
+    """Improve the greedy plan and the weakest-first plan by swaps, and give each student the better of the two.
+
+    Plans are compared by `objective`. The planner never sees the exam.
+    """
+    from_greedy, greedy_score = _improved(knowledge, candidates, greedy(knowledge, candidates, rounds, rng))
+    from_weakest, weakest_score = _improved(knowledge, candidates, weakest(knowledge, candidates, rounds, rng))
+    weakest_is_better = weakest_score > greedy_score + _LEAST_IMPROVEMENT
+    return np.where(weakest_is_better[:, None], from_weakest, from_greedy)
+
+
+def objective(knowledge: Knowledge, candidates: Nodes, plan: Nodes) -> Floats:
+    """Return each student's mean mastery of the candidates after their plan."""
+    return np.asarray(knowledge.after(plan).mastery()[:, candidates].mean(axis=1))
+
+
+def _highest(priorities: Floats, candidates: Nodes) -> Nodes:
+    return candidates[priorities[:, candidates].argmax(axis=1)]
+
+
+def _round_by_round(
+    knowledge: Knowledge, candidates: Nodes, rounds: int, priority: Callable[[Knowledge], Floats]
+) -> Nodes:
+    plan = np.empty((len(knowledge.students), rounds), np.intp)
+    for turn in range(rounds):
+        plan[:, turn] = _highest(priority(knowledge), candidates)
+        knowledge = knowledge.after(plan[:, [turn]])
+    return plan
+
+
+def _improved(knowledge: Knowledge, candidates: Nodes, plan: Nodes) -> tuple[Nodes, Floats]:
+    """Swap each round's concept for the best one given the other rounds. Return the new plan and its objective."""
+    score = objective(knowledge, candidates, plan)
+    for _ in range(_MOST_SWEEPS):
+        score_before_sweep = score
+        for turn in range(plan.shape[1]):
+            other_rounds = np.delete(plan, turn, axis=1)
+            trial = plan.copy()
+            trial[:, turn] = _highest(knowledge.after(other_rounds).values(candidates), candidates)
+            trial_score = objective(knowledge, candidates, trial)
+            is_better = trial_score > score + _LEAST_IMPROVEMENT
+            plan = np.where(is_better[:, None], trial, plan)
+            score = np.where(is_better, trial_score, score)
+        if (score == score_before_sweep).all():
+            break
+    return plan, score
 
 
 POLICIES: dict[str, Policy] = {"greedy": greedy, "weakest": weakest, "random": random, "planner": planner}

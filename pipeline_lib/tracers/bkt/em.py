@@ -1,97 +1,179 @@
 """Baum-Welch for Bayesian knowledge tracing, on a prefix tree of one concept's answer sequences.
 
-Sequences that start alike share their forward pass, and the backward pass is linear, so it adds up over
-the tree. All restarts run side by side. Parameters are [5, ...]: prior, learn, forget, guess, slip.
+Sequences that start alike share their forward pass. The backward pass is linear, so it adds up over the tree. All
+restarts run side by side: `theta` is [rates, restarts], with the rows PRIOR, LEARN, FORGET, GUESS and SLIP.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
 from pipeline_lib.tracers.log import Floats, Ints
 
-PRIOR, LEARN, FORGET, GUESS, SLIP = range(5)
-TYPICAL = np.array([0.5, 0.2, 0.02, 0.25, 0.1])
+RATES = 5
+PRIOR, LEARN, FORGET, GUESS, SLIP = range(RATES)
+WRONG, RIGHT = range(2)
+
+TYPICAL_RATES = np.array([0.5, 0.2, 0.02, 0.25, 0.1])
 """Each estimate is pulled toward these by one observation's worth."""
+
+MAX_GUESS_PLUS_SLIP = 0.95
+"""Knowing must make a right answer likelier, or a wrong one would count as evidence of mastery."""
+
+ROOT = 0
+"""The prefix tree's node for the empty sequence."""
+
+
+class PrefixTree(NamedTuple):
+    """The distinct beginnings of the students' sequences. Each array is [nodes], with parents before children."""
+
+    parent: Ints
+    """The node of the same sequence without its last answer."""
+    answer: Ints
+    """That last answer."""
+    endings: Floats
+    """How many students' sequences end at the node."""
+
+
+class Step(NamedTuple):
+    """The result of one EM step."""
+
+    theta: Floats
+    """[rates, restarts]: the new estimates."""
+    marginal_loglik: Floats
+    """[restarts]: the log-likelihood before the step, or zeros if it was not asked for."""
 
 
 @njit(cache=True)
-def prefix_tree(student: Ints, correct: Ints) -> tuple[Ints, Ints, Floats]:
-    """Each node's parent and answer, and how many sequences end there. Node 0 is the empty sequence."""
-    child = np.zeros((len(correct) + 1, 2), np.int32)
-    parent, answer = np.zeros((2, len(child)), np.int32)
-    ends = np.zeros(len(child))
-    at, size = 0, 1
-    for row in range(len(correct)):
-        if not child[at, correct[row]]:
-            child[at, correct[row]], parent[size], answer[size] = size, at, correct[row]
-            size += 1
-        at = child[at, correct[row]]
-        if row + 1 == len(correct) or student[row + 1] != student[row]:
-            ends[at] += 1
-            at = 0
-    return parent[:size], answer[:size], ends[:size]
+def prefix_tree(student: Ints, correct: Ints) -> PrefixTree:
+    """Return the prefix tree of the students' sequences. A student's answers must be together and in order."""
+    rows = len(correct)
+    most_nodes = rows + 1
+    child = np.full((most_nodes, 2), ROOT, np.int32)  # By answer. The root is nobody's child, so it stands for none.
+    parent = np.zeros(most_nodes, np.int32)
+    answer = np.zeros(most_nodes, np.int32)
+    endings = np.zeros(most_nodes)
+    nodes = 1
+    node = ROOT
+    for row in range(rows):
+        if child[node, correct[row]] == ROOT:
+            child[node, correct[row]] = nodes
+            parent[nodes] = node
+            answer[nodes] = correct[row]
+            nodes += 1
+        node = child[node, correct[row]]
+        is_students_last = row + 1 == rows or student[row + 1] != student[row]
+        if is_students_last:
+            endings[node] += 1
+            node = ROOT
+    return PrefixTree(parent[:nodes], answer[:nodes], endings[:nodes])
 
 
 @njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"})
-def step(parent: Ints, answer: Ints, ends: Floats, theta: Floats, forgets: bool, score: bool) -> tuple[Floats, Floats]:
-    """One EM step on [5, restarts], and if `score`, each restart's log-likelihood before it."""
-    size, restarts = len(parent), theta.shape[1]
-    learn, forget = theta[LEARN], theta[FORGET]
-    if_unknown, if_known = np.stack((1 - theta[GUESS], theta[GUESS])), np.stack((theta[SLIP], 1 - theta[SLIP]))
-    # P(known) before a node's next answer and after its own; 1 / P(its answer).
-    ahead, known, scale = np.empty((size, restarts)), np.empty((size, restarts)), np.empty((size, restarts))
-    ahead[0] = theta[PRIOR]
-    for node in range(1, size):
-        above, seen = parent[node], answer[node]
-        for r in range(restarts):
-            joint = ahead[above, r] * if_known[seen, r]
-            scale[node, r] = 1 / (joint + (1 - ahead[above, r]) * if_unknown[seen, r])
-            known[node, r] = joint * scale[node, r]
-            ahead[node, r] = known[node, r] * (1 - forget[r] - learn[r]) + learn[r]
+def em_step(tree: PrefixTree, theta: Floats, forgets: bool, with_loglik: bool) -> Step:
+    """Take one EM step for every restart. The log-likelihood is optional, since it costs a logarithm at each node.
 
-    # Summed over the sequences that go on from a node: P(what follows | next state) / P(what follows).
-    later0, later1 = np.zeros((size, restarts)), np.zeros((size, restarts))
-    unknown_answers, known_answers = np.zeros((2, restarts)), np.zeros((2, restarts))
-    moves = np.zeros((4, restarts))  # Learnt, stayed unknown, forgot, stayed known.
-    log_likelihood = np.zeros(restarts)
-    for node in range(size - 1, 0, -1):
-        above, seen, ending = parent[node], answer[node], ends[node]
-        for r in range(restarts):
-            p = known[node, r]
-            learnt, not_learnt = learn[r] * later1[node, r], (1 - learn[r]) * later0[node, r]
-            forgot, kept = forget[r] * later0[node, r], (1 - forget[r]) * later1[node, r]
-            moves[0, r] += (1 - p) * learnt
-            moves[1, r] += (1 - p) * not_learnt
-            moves[2, r] += p * forgot
-            moves[3, r] += p * kept
-            beta0, beta1 = ending + learnt + not_learnt, ending + forgot + kept
-            unknown_answers[seen, r] += (1 - p) * beta0
-            known_answers[seen, r] += p * beta1
-            later0[above, r] += if_unknown[seen, r] * scale[node, r] * beta0
-            later1[above, r] += if_known[seen, r] * scale[node, r] * beta1
-            if score:
-                log_likelihood[r] -= ((1 - p) * beta0 + p * beta1) * np.log(scale[node, r])
+    For speed the compiler may fuse and regroup the arithmetic here. So even moving a line can change the last bits of
+    the fitted rates.
+    """
+    parent, answer, endings = tree
+    nodes = len(parent)
+    restarts = theta.shape[1]
+    learn = theta[LEARN]
+    forget = theta[FORGET]
+    # These are [answer, restarts]: the probability of a wrong and of a right answer in each state.
+    p_answer_if_unknown = np.stack((1 - theta[GUESS], theta[GUESS]))
+    p_answer_if_known = np.stack((theta[SLIP], 1 - theta[SLIP]))
 
-    new = np.empty_like(theta)
-    for r in range(restarts):
-        yes = (ahead[0, r] * later1[0, r], moves[0, r], moves[2, r], unknown_answers[1, r], known_answers[0, r])
-        no = ((1 - ahead[0, r]) * later0[0, r], moves[1, r], moves[3, r], unknown_answers[0, r], known_answers[1, r])
-        for row in range(5):
-            new[row, r] = (yes[row] + TYPICAL[row]) / (yes[row] + no[row] + 1)
-        new[FORGET, r] = min(new[FORGET, r], 1 - new[LEARN, r]) if forgets else 0.0
-        # Knowing must make a right answer likelier, or a wrong one would count as evidence of mastery.
-        excess = max(new[GUESS, r] + new[SLIP, r], 0.95) / 0.95
-        new[GUESS, r] /= excess
-        new[SLIP, r] /= excess
-    return new, log_likelihood
+    # 1. The forward pass.
+    predicted_probs = np.empty((nodes, restarts))  # P(known at the next answer | the node's sequence).
+    filtered_probs = np.empty((nodes, restarts))  # P(known at the node's own answer | its sequence).
+    scale = np.empty((nodes, restarts))  # 1 / P(the node's answer | the answers before it).
+    predicted_probs[ROOT] = theta[PRIOR]
+    for node in range(1, nodes):
+        previous = parent[node]
+        observed = answer[node]
+        for run in range(restarts):
+            joint_known = predicted_probs[previous, run] * p_answer_if_known[observed, run]
+            joint_unknown = (1 - predicted_probs[previous, run]) * p_answer_if_unknown[observed, run]
+            scale[node, run] = 1 / (joint_known + joint_unknown)
+            filtered_probs[node, run] = joint_known * scale[node, run]
+            predicted_probs[node, run] = filtered_probs[node, run] * (1 - forget[run] - learn[run]) + learn[run]
+
+    # 2. The backward pass, which gathers the expected counts. The first two arrays hold P(the later answers | the
+    # state at the next answer) / P(the later answers), summed over the sequences that go on from the node.
+    future_if_unknown = np.zeros((nodes, restarts))
+    future_if_known = np.zeros((nodes, restarts))
+    answers_when_unknown = np.zeros((2, restarts))
+    answers_when_known = np.zeros((2, restarts))
+    times_learnt, times_not_learnt, times_forgotten, times_retained = np.zeros((4, restarts))
+    marginal_loglik = np.zeros(restarts)
+    for node in range(nodes - 1, ROOT, -1):
+        previous = parent[node]
+        observed = answer[node]
+        ending = endings[node]
+        for run in range(restarts):
+            p_known = filtered_probs[node, run]
+            learnt = learn[run] * future_if_known[node, run]
+            not_learnt = (1 - learn[run]) * future_if_unknown[node, run]
+            forgotten = forget[run] * future_if_unknown[node, run]
+            retained = (1 - forget[run]) * future_if_known[node, run]
+            times_learnt[run] += (1 - p_known) * learnt
+            times_not_learnt[run] += (1 - p_known) * not_learnt
+            times_forgotten[run] += p_known * forgotten
+            times_retained[run] += p_known * retained
+
+            # The same ratios for the state at the node's own answer. A sequence that ends here adds 1 to each.
+            backward_unknown = ending + learnt + not_learnt
+            backward_known = ending + forgotten + retained
+            answers_when_unknown[observed, run] += (1 - p_known) * backward_unknown
+            answers_when_known[observed, run] += p_known * backward_known
+            future_if_unknown[previous, run] += p_answer_if_unknown[observed, run] * scale[node, run] * backward_unknown
+            future_if_known[previous, run] += p_answer_if_known[observed, run] * scale[node, run] * backward_known
+            if with_loglik:
+                sequences = (1 - p_known) * backward_unknown + p_known * backward_known
+                marginal_loglik[run] -= sequences * np.log(scale[node, run])
+
+    # 3. The M-step. Each rate is how often its event happened, out of the times that it could have.
+    updated = np.empty_like(theta)
+    for run in range(restarts):
+        happened = (
+            predicted_probs[ROOT, run] * future_if_known[ROOT, run],  # PRIOR
+            times_learnt[run],  # LEARN
+            times_forgotten[run],  # FORGET
+            answers_when_unknown[RIGHT, run],  # GUESS
+            answers_when_known[WRONG, run],  # SLIP
+        )
+        did_not_happen = (
+            (1 - predicted_probs[ROOT, run]) * future_if_unknown[ROOT, run],
+            times_not_learnt[run],
+            times_retained[run],
+            answers_when_unknown[WRONG, run],
+            answers_when_known[RIGHT, run],
+        )
+        for rate in range(RATES):
+            updated[rate, run] = (happened[rate] + TYPICAL_RATES[rate]) / (happened[rate] + did_not_happen[rate] + 1)
+
+        # 4. The constraints. By the first, a student who knows is no less likely to know at the next answer.
+        updated[FORGET, run] = min(updated[FORGET, run], 1 - updated[LEARN, run]) if forgets else 0.0
+        excess = max(updated[GUESS, run] + updated[SLIP, run], MAX_GUESS_PLUS_SLIP) / MAX_GUESS_PLUS_SLIP
+        updated[GUESS, run] /= excess
+        updated[SLIP, run] /= excess
+    return Step(updated, marginal_loglik)
 
 
 @njit(cache=True)
 def fit_concept(student: Ints, correct: Ints, theta: Floats, forgets: bool, max_steps: int, tolerance: float) -> Floats:
-    """The best of the restarts that begin at `theta`, once no parameter moves by `tolerance`."""
-    parent, answer, ends = prefix_tree(student, correct)
+    """Return [rates]: the likeliest result of the restarts that begin at `theta`.
+
+    EM stops once no rate of any restart moves by `tolerance`, or after `max_steps`.
+    """
+    tree = prefix_tree(student, correct)
     for _ in range(max_steps):
-        theta, before = step(parent, answer, ends, theta, forgets, False)[0], theta
-        if np.abs(theta - before).max() < tolerance:
+        previous = theta
+        theta = em_step(tree, previous, forgets, with_loglik=False).theta
+        if np.abs(theta - previous).max() < tolerance:
             break
-    return theta[:, step(parent, answer, ends, theta, forgets, True)[1].argmax()]
+    marginal_loglik = em_step(tree, theta, forgets, with_loglik=True).marginal_loglik
+    return theta[:, marginal_loglik.argmax()]

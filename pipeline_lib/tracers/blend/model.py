@@ -1,58 +1,50 @@
-"""Blend: boosted trees that correct a running estimate of ability and difficulty."""
+"""Blend as a tracer: boosted trees that correct a running estimate of ability and difficulty."""
 
 import lightgbm
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
-from scipy import sparse
 from scipy.special import expit
-from sklearn.utils.extmath import randomized_svd
 
 from pipeline_lib.core.settings import Settings
-from pipeline_lib.tracers.blend.features import features, learnt_effects, stored_effects
+from pipeline_lib.tracers.blend.effects import CrossFittedEffects, StoredEffects
+from pipeline_lib.tracers.blend.features import Features, build_features
+from pipeline_lib.tracers.blend.items import question_sets, trait_loadings
 from pipeline_lib.tracers.log import Catalogue, Floats, Ints, Log, hold_out
 from pipeline_lib.tracers.protocol import Tracer, Training, Weights
 
+FIXED_LIGHTGBM_OPTIONS = {
+    "objective": "binary",
+    "max_bin": 63,
+    "feature_fraction": 0.25,
+    "lambda_l2": 100,
+    "early_stopping_round": 15,
+    "feature_pre_filter": False,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbose": -1,
+}
+LIGHTGBM_SEEDS = 2**31
+"""LightGBM's seed is a signed 32-bit integer."""
+
 
 class BlendSettings(Settings):
+    """Blend's settings. All but `traits` are LightGBM's, under its own names."""
+
     traits: NonNegativeInt = 8
+    """How many traits a student has besides general ability."""
     learning_rate: PositiveFloat = 0.1
     num_leaves: int = Field(63, ge=2)
     min_data_in_leaf: PositiveInt = 200
     num_iterations: PositiveInt = 300
 
 
-def _loadings(training: Training, traits: int) -> Floats:
-    """[items, 1 + traits]: general ability, then the directions in which results on concepts vary together."""
-    log, concepts = training.log, training.catalogue.concepts
-    answers, right = (np.bincount(log.item, weights, len(concepts)) for weights in (None, log.correct))
-    surprise = log.correct.astype(float) - ((right + 3 * training.catalogue.average) / (answers + 3))[log.item]
-    surprise -= (np.bincount(log.student, surprise) / (log.answered + 5))[log.student]
-    cells = (log.student, concepts[log.item, 0])
-    shape = (len(log.answered), len(training.catalogue.tree))
-    total, count = (sparse.csr_array((values, cells), shape) for values in (surprise, np.ones_like(surprise)))
-    total.data /= count.data + 3
-    *_, axes = randomized_svd(total, min(traits, *shape), random_state=training.seed)
-    directions = axes.T / (np.linalg.norm(axes, axis=0)[:, None] + 0.05)
-    return np.column_stack([np.full(len(concepts), 0.7), 0.4 * directions[concepts[:, 0]]])
-
-
-def _sets(training: Training) -> Ints:
-    """[items]: a number shared by questions that tend to be asked in a row, as those of one assignment are.
-
-    By label propagation: each question in turn joins the set that most of its neighbours in the log are in.
-    """
-    log, items = training.log, len(training.catalogue.concepts)
-    pairs = (log.student[1:] == log.student[:-1]) & (log.item[1:] != log.item[:-1])
-    links = sparse.csr_array((np.ones(pairs.sum()), (log.item[1:][pairs], log.item[:-1][pairs])), (items, items))
-    links = links + links.T + 0.5 * sparse.eye_array(items)
-    sets, rng = np.arange(items, dtype=np.int32), np.random.default_rng(training.seed)
-    for _ in range(12):
-        votes = links @ sparse.csr_array((rng.uniform(1, 1.01, items), (np.arange(items), sets)), (items, items))
-        sets = np.where(rng.random(items) < 0.7, votes.argmax(axis=1), sets).astype(np.int32)
-    return sets
-
-
 class Blend(Tracer):
+    """LightGBM over the features in `FEATURE_NAMES`.
+
+    Its weights are the items' `loadings` and `sets`, the tables of effects, and the `trees` as the bytes of LightGBM's
+    text format.
+    """
+
     settings_kind = BlendSettings
 
     def __init__(self, catalogue: Catalogue, settings: BlendSettings, weights: Weights) -> None:
@@ -61,31 +53,35 @@ class Blend(Tracer):
 
     @classmethod
     def learn(cls, training: Training, settings: BlendSettings) -> Weights:
-        log = training.log
-        weights = {"loadings": _loadings(training, settings.traits), "sets": _sets(training)}
-        table, logit = features(training.catalogue, log, learnt_effects(log, training.seed, weights), weights)
-        options = settings.model_dump(exclude={"traits"}) | {
-            "objective": "binary",
-            "max_bin": 63,
-            "feature_fraction": 0.25,
-            "lambda_l2": 100,
-            "early_stopping_round": 15,
-            "feature_pre_filter": False,
-            "deterministic": True,
-            "force_col_wise": True,
-            "seed": training.seed % 2**31,
-            "verbose": -1,
-        }
-        rows = lightgbm.Dataset(table, log.correct, init_score=logit, params=options)
-        fitting, checking = (
-            rows.subset(np.flatnonzero(np.isin(log.student, side)).tolist()) for side in hold_out(log, training.seed)
-        )
-        trees = lightgbm.train(options, fitting, valid_sets=[checking])
-        return weights | {"trees": np.frombuffer(trees.model_to_string().encode(), np.uint8)}
+        """Describe the items, fit the tables of effects while building the features, and then fit the trees."""
+        loadings = trait_loadings(training, settings.traits)
+        sets = question_sets(training)
+        effects = CrossFittedEffects(training.log, training.seed)
+        features = build_features(training.catalogue, training.log, effects, loadings, sets)
+        trees = _fit_trees(features, training, settings)
+        tree_bytes = np.frombuffer(trees.model_to_string().encode(), np.uint8)
+        return {"loadings": loadings, "sets": sets, **effects.tables, "trees": tree_bytes}
 
     def chances(self, log: Log) -> Floats:
-        parts = []
+        """Return [rows]: the probability of a right answer. A long log is taken in parts, to bound the memory."""
+        effects = StoredEffects(self.weights)
+        predicted = []
         for _, part in log.in_parts():
-            table, logit = features(self.catalogue, part, stored_effects(self.weights), self.weights)
-            parts.append(expit(logit + self.trees.predict(table, raw_score=True)))
-        return np.concatenate(parts)
+            features = build_features(self.catalogue, part, effects, self.weights["loadings"], self.weights["sets"])
+            correction = self.trees.predict(features.table, raw_score=True)
+            predicted.append(expit(features.logit + correction))
+        return np.concatenate(predicted)
+
+
+def _fit_trees(features: Features, training: Training, settings: BlendSettings) -> lightgbm.Booster:
+    """Return trees that correct `features.logit`. Boosting stops when it no longer helps on held-out students."""
+    log = training.log
+    options = settings.model_dump(exclude={"traits"}) | FIXED_LIGHTGBM_OPTIONS
+    options["seed"] = training.seed % LIGHTGBM_SEEDS
+    all_rows = lightgbm.Dataset(features.table, log.correct, init_score=features.logit, params=options)
+
+    def rows_of(students: Ints) -> lightgbm.Dataset:
+        return all_rows.subset(np.flatnonzero(np.isin(log.student, students)).tolist())
+
+    fitting_students, held_out_students = hold_out(log, training.seed)
+    return lightgbm.train(options, rows_of(fitting_students), valid_sets=[rows_of(held_out_students)])

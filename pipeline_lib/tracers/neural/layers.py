@@ -1,6 +1,7 @@
-"""Parts that the networks share. Tensors are [windows, length, width] unless a shape is given."""
+"""The basic parts of every network: concept embeddings, dropout, and the state that a position may see.
 
-from typing import Any
+Tensors are [windows, length, width] unless a shape is given.
+"""
 
 import numpy as np
 import torch
@@ -9,152 +10,88 @@ from torch.nn import functional
 
 from pipeline_lib.tracers.log import Catalogue
 
+_BYTE_VALUES = 256
+_BYTES_PER_INT64 = 8
+_LOWEST_INT64 = -(2**63)
 
-def _rows(table: Tensor, index: Tensor) -> Tensor:
-    """`table[index]`, by the operation with the quickest gradient on a CPU."""
-    return table.index_select(0, index.flatten()).unflatten(0, index.shape)
 
+class ConceptLookup(nn.Module):
+    """Embeds items by their concepts, in any table with a row per concept. Several concepts give their rows' mean.
 
-class Concepts(nn.Module):
-    """Looks up an item's concepts. A question with several takes the mean of their rows."""
+    Many items have the same set of concepts, so the mean is taken once for each distinct set. The lookup has no
+    weights of its own: a network keeps the tables, which `new_table` and `new_answer_table` make.
+    """
 
     def __init__(self, catalogue: Catalogue) -> None:
         super().__init__()
         self.count = len(catalogue.tree)
-        distinct, mixture = map(torch.as_tensor, np.unique(catalogue.concepts, axis=0, return_inverse=True))
-        self.mixture = nn.Buffer(mixture, persistent=False)  # [items]: a row of the next two.
-        self.nodes = nn.Buffer(distinct.long().clamp(min=0), persistent=False)
-        self.shares = nn.Buffer((distinct >= 0) / (distinct >= 0).sum(1, keepdim=True), persistent=False)
+        distinct_sets, set_of_item = np.unique(catalogue.concepts, axis=0, return_inverse=True)
+        padded_sets = torch.as_tensor(distinct_sets)
+        is_concept = padded_sets >= 0
+        # [items]: each item's row in the next two buffers.
+        self.set_of_item = nn.Buffer(torch.as_tensor(set_of_item), persistent=False)
+        # [sets, most concepts]: a set's concepts, and the share of each in the mean. Padding is node 0 with no share.
+        self.nodes = nn.Buffer(padded_sets.long().clamp(min=0), persistent=False)
+        self.shares = nn.Buffer(is_concept / is_concept.sum(1, keepdim=True), persistent=False)
 
-    def table(self, width: int, per_answer: bool = False, scale: float = 0.1) -> nn.Parameter:
-        return nn.Parameter(scale * torch.randn(self.count, width * (1 + per_answer)))
+    def new_table(self, width: int, scale: float = 0.1) -> nn.Parameter:
+        """Return a random table of [concepts, width], whose standard deviation is `scale`."""
+        return nn.Parameter(scale * torch.randn(self.count, width))
 
-    def lookup(self, table: Tensor, item: Tensor, correct: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """The distinct embeddings, and which one each item has."""
-        means = functional.embedding_bag(self.nodes, table, mode="sum", per_sample_weights=self.shares.to(table.dtype))
-        if correct is None:
-            return means, self.mixture.take(item)
-        return means.view(2 * len(means), -1), 2 * self.mixture.take(item) + correct
+    def new_answer_table(self, width: int, scale: float = 0.1) -> nn.Parameter:
+        """Return a random table of [concepts, 2 × width]: the embedding of a wrong answer, then of a right one."""
+        return self.new_table(2 * width, scale)
 
-    def forward(self, table: Tensor, item: Tensor, correct: Tensor | None = None) -> Tensor:
-        return _rows(*self.lookup(table, item, correct))
+    def embed(self, table: Tensor, item: Tensor) -> Tensor:
+        """Return each item's embedding, from a table like `new_table`'s."""
+        return _select_rows(self._mean_of_each_set(table), self.set_of_item.take(item))
+
+    def embed_answers(self, table: Tensor, item: Tensor, correct: Tensor) -> Tensor:
+        """Return the embedding of each answer to an item, from a table like `new_answer_table`'s."""
+        means = self._mean_of_each_set(table)
+        wrong_and_right_rows = means.view(2 * len(means), -1)
+        return _select_rows(wrong_and_right_rows, 2 * self.set_of_item.take(item) + correct)
+
+    def _mean_of_each_set(self, table: Tensor) -> Tensor:
+        shares = self.shares.to(table.dtype)
+        return functional.embedding_bag(self.nodes, table, mode="sum", per_sample_weights=shares)
 
 
 class Dropout(nn.Module):
-    """Draws eight decisions from each random number. On a CPU the stock one takes a tenth of a training step."""
+    """Dropout that decides on eight values with each random number, a byte for each.
+
+    On a CPU, torch's own dropout takes a tenth of a training step. The price is that `share` is rounded to 256ths.
+    """
 
     def __init__(self, share: float) -> None:
         super().__init__()
-        self.threshold = min(round(256 * share), 255)
+        self.drop_below = min(round(_BYTE_VALUES * share), _BYTE_VALUES - 1)
+        self.kept_scale = _BYTE_VALUES / (_BYTE_VALUES - self.drop_below)
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, values: Tensor) -> Tensor:
         if not self.training:
-            return x
-        noise = x.new_empty(x.numel() // 8 + 1, dtype=torch.int64).random_(-(2**63), None).view(torch.uint8)
-        kept = (noise[: x.numel()] >= self.threshold).view(torch.uint8).to(x.dtype)
-        return x * kept.view(x.shape).mul_(256 / (256 - self.threshold))
+            return values
+        count = values.numel()
+        random_numbers = values.new_empty(count // _BYTES_PER_INT64 + 1, dtype=torch.int64)
+        random_numbers.random_(_LOWEST_INT64, None)
+        random_bytes = random_numbers.view(torch.uint8)[:count]
+        is_kept = random_bytes >= self.drop_below
+        mask = is_kept.view(torch.uint8).to(values.dtype).view(values.shape)
+        return values * mask.mul_(self.kept_scale)
 
 
-class Recurrence(torch.autograd.Function):
-    """The states before each step of s ← keep · s + add, on [length, ...], at one operation a step each way."""
+def state_before(states: Tensor, initial: Tensor, seen: Tensor) -> Tensor:
+    """Return, for each position, the state after the `seen` answers that it may use.
 
-    @staticmethod
-    def forward(context: Any, first: Tensor, keep: Tensor, add: Tensor) -> Tensor:
-        states = torch.empty_like(keep)
-        states[0] = first
-        for before, after, kept, added in zip(states, states[1:], keep, add, strict=False):
-            torch.addcmul(added, before, kept, out=after)
-        context.save_for_backward(keep, states)
-        return states
-
-    @staticmethod
-    def backward(context: Any, slope: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        keep, states = context.saved_tensors
-        total = torch.cat([slope, torch.zeros_like(slope[:1])])
-        for before, after, kept in reversed(list(zip(total, total[1:], keep, strict=False))):
-            before.addcmul_(after, kept)
-        return total[0].sum(0), total[1:] * states, total[1:]
-
-
-def state_before(states: Tensor, first: Tensor, seen: Tensor) -> Tensor:
-    """For each position, the state after the answers that it may see; `first` where there are none."""
-    states = torch.cat([first.to(states.dtype).expand(len(states), 1, -1), states], 1)
-    offsets = states.shape[1] * torch.arange(len(states), device=seen.device)
-    return _rows(states.flatten(0, 1), seen + offsets[:, None])
-
-
-def interactions(question: Tensor, correct: Tensor) -> Tensor:
-    """The question in one half and zeros in the other, by the answer (DCKT's Eq. 2)."""
-    right = correct[..., None]
-    return torch.cat([question * (1 - right), question * right], -1)
-
-
-def attend(
-    query: Tensor, key: Tensor, value: Tensor, seen: Tensor, itself: bool, decay: Tensor | None = None
-) -> Tensor:
-    """Attention on [windows, heads, length, width] over the positions `seen`, and with `itself`, its own too.
-
-    `decay` ([heads]) multiplies scores by exp(−θ d), d being AKT's context-aware distance. Its softmax
-    runs over the visible positions only: over all, as in AKT's first release, it leaks the future.
+    `states` holds the state after each position. `initial`, of [width], is the state before any answer.
     """
-    place = torch.arange(seen.shape[1], device=seen.device)
-    gap = seen[:, None, :, None] - place
-    own = place[:, None] == place
-    # A position that sees nothing attends to itself, and its result is zeroed.
-    hidden = (gap <= 0) & ~(own if itself else own & (seen == 0)[:, None, :, None])
-    mask = torch.zeros(hidden.shape, dtype=query.dtype, device=seen.device).masked_fill_(hidden, -torch.inf)
-    if decay is None:
-        found = functional.scaled_dot_product_attention(query, key, value, mask)
-    else:
-        # Latest first, so that the weight on everything later than a key is a running sum.
-        mask, key, value = mask.flip(-1), key.flip(-2), value.flip(-2)
-        scores = (query * query.shape[-1] ** -0.5) @ key.mT
-        with torch.no_grad():
-            later = functional.pad((scores + mask).softmax(-1).cumsum(-1), (1, -1))
-            distance = later.mul_(gap.flip(-1).clamp(min=0).to(later.dtype)).sqrt_()
-        effect = (distance * -functional.softplus(decay)[:, None, None]).exp_()
-        found = torch.addcmul(mask, scores, effect).softmax(-1) @ value
-    return found if itself else found * (seen > 0)[:, None, :, None]
+    windows = len(states)
+    initial_states = initial.to(states.dtype).expand(windows, 1, -1)
+    by_answers_seen = torch.cat([initial_states, states], 1)
+    window_starts = by_answers_seen.shape[1] * torch.arange(windows, device=seen.device)
+    return _select_rows(by_answers_seen.flatten(0, 1), seen + window_starts[:, None])
 
 
-class Block(nn.Module):
-    """A transformer block, with or without forgetting. With it, queries and keys share a projection, as in AKT."""
-
-    def __init__(
-        self, width: int, heads: int, dropout: float, forgets: bool, value_width: int | None = None, feed: int = 2
-    ) -> None:
-        super().__init__()
-        self.heads = heads
-        self.key, self.value = nn.Linear(width, width), nn.Linear(value_width or width, width)
-        self.query = None if forgets else nn.Linear(width, width)
-        self.decay = nn.Parameter(torch.linspace(-2, 0, heads)) if forgets else None
-        self.out, self.dropout = nn.Linear(width, width), Dropout(dropout)
-        self.feed = nn.Sequential(nn.Linear(width, feed * width), nn.ReLU(), nn.Linear(feed * width, width))
-        self.norms = nn.ModuleList([nn.LayerNorm(width), nn.LayerNorm(width)])
-
-    def forward(self, query: Tensor, key: Tensor, value: Tensor, seen: Tensor, itself: bool) -> Tensor:
-        keys = self.key(key)
-        parts = self.query(query) if self.query else keys, keys, self.value(value)
-        queries, keys, values = (part.unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in parts)
-        found = attend(queries, keys, values, seen, itself, self.decay).transpose(1, 2).flatten(2)
-        mixed = self.norms[0](query + self.dropout(self.out(found)))
-        return self.norms[1](mixed + self.dropout(self.feed(mixed)))
-
-
-class Convolutions(nn.Module):
-    """A GLU over the priors, then causal gated convolutions with residuals (CKT; DCKT's Eqs. 7 and 8)."""
-
-    KERNEL = 4
-
-    def __init__(self, inputs: int, width: int, layers: int, dropout: float) -> None:
-        super().__init__()
-        self.gate, self.dropout = nn.Linear(inputs, 2 * width), Dropout(dropout)
-        self.layers = nn.ModuleList(nn.Conv1d(width, 2 * width, self.KERNEL) for _ in range(layers))
-        self.first = nn.Parameter(torch.zeros(width))
-
-    def forward(self, priors: list[Tensor], seen: Tensor) -> Tensor:
-        """Each position's knowledge state, from the positions that it may see."""
-        state = functional.glu(self.gate(torch.cat(priors, -1))).mT
-        for layer in self.layers:
-            state = state + functional.glu(layer(functional.pad(state, (self.KERNEL - 1, 0))), 1)
-        return self.dropout(state_before(state.mT, self.first, seen))
+def _select_rows(table: Tensor, index: Tensor) -> Tensor:
+    """Return `table[index]`, by the operation with the quickest gradient on a CPU."""
+    return table.index_select(0, index.flatten()).unflatten(0, index.shape)
