@@ -230,6 +230,22 @@ stages:
       - metrics/${preset}/tracers.md:
           cache: false
 
+  variants:
+    foreach: ${tutored}
+    do:
+      cmd: python -m stages.variants "${key}"
+      deps:
+        - data/${preset}/code.checksums/stages/variants.json
+        - data/${preset}/${key}/read/questions.parquet
+      params:
+        - seed
+        - variants
+      outs:
+        - data/${preset}/${key}/variants
+      metrics:
+        - metrics/${preset}/${key}/variants.json:
+            cache: false
+
   bank:
     foreach: ${tutored}
     do:
@@ -398,6 +414,18 @@ stages:
     metrics:
       - metrics/${preset}/${item.course}/pool_${item.baseline}.json:
           cache: false
+
+  verify_variants:
+    foreach: ${tutored}
+    do:
+      cmd: python -m stages.verify_variants "${key}"
+      deps:
+        - data/${preset}/code.checksums/stages/verify_variants.json
+        - data/${preset}/${key}/variants
+        - data/${preset}/${key}/bank
+        - data/${preset}/${key}/verifier
+      outs:
+        - data/${preset}/${key}/writers/variants.parquet
 
   audit:
     foreach: ${tutored}

@@ -57,6 +57,9 @@ evaluate:
     blend: 5
   ablations: {}  # DCKT's, on the first fold: a course's name, and a list of them
 
+variants:
+  per_question: 6  # bank questions with other numbers, which `practice` serves
+
 verifier:
   model: sentence-transformers/all-MiniLM-L6-v2  # for Chinese: paraphrase-multilingual-MiniLM-L12-v2
   kernel: true  # false: the paper's cosine alone

@@ -9,13 +9,13 @@ import polars as pl
 
 from pipeline_lib.core.messages import UserError, note, some
 from pipeline_lib.course.overlap import combine_answers
-from pipeline_lib.course.tables import ANSWERS_WITH_CONCEPTS, conform, main_rows
+from pipeline_lib.course.tables import ANSWERS_WITH_CONCEPTS, DIFFICULTIES, conform, main_rows
 from pipeline_lib.memory.store import ANSWERS, Memory
 from pipeline_lib.project.classes import class_in_folder, class_in_project
 from pipeline_lib.project.destinations import check_destination
 from pipeline_lib.project.fitting import fit_course, note_if_synthetic, read_course
 from pipeline_lib.project.paths import PARAMS
-from pipeline_lib.questions.lookup import KNOWN_COLUMNS, with_question_ids
+from pipeline_lib.questions.lookup import KNOWN_COLUMNS, as_originals, with_question_ids
 from pipeline_lib.sources.answers import note_possible_copies, note_untimed_repeats, read_responses
 from pipeline_lib.tracers.protocol import Tracer
 from pipeline_lib.tracers.registry import load_tracer, save_tracer, tracer_kind
@@ -27,13 +27,14 @@ from pipeline_lib.tutor.policies import DEFAULT, POLICIES
 from pipeline_lib.tutor.practice import choose_questions
 from pipeline_lib.tutor.sets import Handouts, Request
 
-__all__ = ["Tutor", "UserError"]
+__all__ = ["Tutor", "UserError", "make_questions"]
 
 _DEFAULT_TRACER = "kt2"
 _NO_QUESTIONS = "A tracer alone has no questions. Use Tutor.open or Tutor.from_project."
 _SERVED_BY_SOURCE = {
     None: ("generated", "variant", "bank"),
     "generated": ("generated", "bank"),  # The bank stands in where a concept has no checked generated question.
+    "variant": ("variant",),
     "bank": ("bank",),
 }
 _PRACTICE_COLUMNS = (
@@ -52,6 +53,19 @@ _PRACTICE_COLUMNS = (
 )
 
 
+def make_questions(
+    course: str | Path,
+    per_question: int = 3,
+    concept: str | None = None,
+    difficulty: str | None = None,
+    seed: int = 0,
+) -> pl.DataFrame:
+    """Make variants of the bank in a course's folder, which needs only a `questions` table, or in a project."""
+    from pipeline_lib.project.new_questions import new_questions
+
+    return new_questions(Path(course), per_question, None if concept is None else str(concept), difficulty, seed)
+
+
 class Tutor:
     """A fitted tracer, the answers that it knows of and, for a class, the questions that it may hand out.
 
@@ -63,7 +77,7 @@ class Tutor:
         note_if_synthetic(tracer.catalogue.synthetic)
         self.tracer = tracer
         self._inventory = inventory
-        self._handouts = Handouts(inventory.memory, remembers_unnamed=remembers) if inventory else None
+        self._handouts = Handouts(inventory, remembers_unnamed=remembers) if inventory else None
         self._remembers = remembers
         self._log = AnswerLog()
 
@@ -85,7 +99,7 @@ class Tutor:
     ) -> Self:
         """Load a reproduced project's tracer and questions and, unless `answers` is false, its course's answers.
 
-        Of what this tutor does, only verdicts and named sets are remembered.
+        Its answers and its unnamed sets are not remembered.
         """
         loaded = class_in_project(Path(folder), course, module, needs_answers=answers)
         tutor = cls(loaded.tracer, loaded.inventory)
@@ -163,7 +177,8 @@ class Tutor:
             "concept_id": concept_id,
         }
         answer = self._identified(pl.DataFrame([row]))
-        is_known_question = answer["question_id"][0] in self.tracer.catalogue.questions["question_id"]
+        known_ids = self.tracer.catalogue.questions["question_id"]
+        is_known_question = as_originals(answer, known_ids)["question_id"][0] in known_ids
         is_known_concept = answer["concept_id"][0] in self.tracer.tree.ids
         if self._remembers and not (is_known_question or is_known_concept):
             raise UserError(f"The tracer knows no question {question_id!r}. Check the id, or give its `concept_id`.")
@@ -224,6 +239,7 @@ class Tutor:
         reasons: bool = False,
         set_name: str | None = None,
         record: bool = True,
+        difficulty: str | None = None,
     ) -> pl.DataFrame:
         """Give each student `n` checked questions that they have neither answered nor been handed.
 
@@ -233,7 +249,10 @@ class Tutor:
         if self._inventory is None or self._handouts is None:
             raise UserError(_NO_QUESTIONS)
         if n < 1 or source not in _SERVED_BY_SOURCE or policy not in POLICIES:
-            raise UserError(f"Ask for 1 question or more, from 'generated' or 'bank', by one of {some(POLICIES)}.")
+            sources = some(filter(None, _SERVED_BY_SOURCE))
+            raise UserError(f"Ask for 1 question or more, from one of {sources}, by one of {some(POLICIES)}.")
+        if difficulty not in (None, *DIFFICULTIES):
+            raise UserError(f"`difficulty` is one of {some(DIFFICULTIES)}.")
         answers = self._answers_of(student)
         students = answers["student_id"].unique()
         inventory = self._inventory
@@ -242,6 +261,10 @@ class Tutor:
         if questions.is_empty():
             raise UserError("No question has any `text`, so there is nothing to hand out. Add it to `questions`.")
         offered = ready.filter(pl.col("source").is_in(_SERVED_BY_SOURCE[source]))
+        if difficulty is not None:
+            offered = offered.filter(difficulty=difficulty)
+        if offered.is_empty():
+            raise UserError("No question of that source and level may be served. `kt4eqg check` lists withheld ones.")
 
         def choose(wanting: pl.Series, handed_out: pl.DataFrame) -> pl.DataFrame:
             theirs = answers.filter(pl.col("student_id").is_in(wanting.implode()))
@@ -256,9 +279,14 @@ class Tutor:
 
         if practice_set.recalled.height:
             note(f"The set {set_name!r} was handed out before, and keeps its questions. Name another for new ones.")
+        if practice_set.withdrawn:
+            note(
+                f"{practice_set.withdrawn} of the set's questions have been edited, rejected or removed, and are "
+                "replaced. Sheets that were printed before no longer match it."
+            )
         empty_places = len(students) * n - served.height
         if empty_places:
-            note(f"{empty_places} places are empty, as those students have seen every question there is.")
+            note(f"{empty_places} places are empty, as those students have seen every question on offer.")
         if source == "generated":
             _note_on_generated(served, questions)
         return served.select(*_PRACTICE_COLUMNS, "reason") if reasons else served.select(_PRACTICE_COLUMNS)

@@ -7,7 +7,7 @@ from pipeline_lib.audit.measures import audit_module
 from pipeline_lib.core.artifacts import read_table, write_metrics, write_table
 from pipeline_lib.core.messages import run
 from pipeline_lib.project.project import Project
-from pipeline_lib.questions.study_table import AFTER_GRPO, AFTER_SFT
+from pipeline_lib.questions.study_table import AFTER_GRPO, AFTER_SFT, VARIANTS
 
 
 def main(course: str) -> None:
@@ -15,7 +15,8 @@ def main(course: str) -> None:
     paths = project.course_paths(course)
     pools = {AFTER_SFT: read_table(paths.writer_pool(AFTER_SFT)), AFTER_GRPO: read_table(paths.pool)}
     baselines = {name: read_table(paths.writer_pool(name)) for name in project.param("baselines")}
-    questions = gather(pools, baselines, read_table(paths.judged_bank), read_table(paths.bank_concepts))
+    variants = read_table(paths.writer_pool(VARIANTS))
+    questions = gather(pools, baselines, variants, read_table(paths.judged_bank), read_table(paths.bank_concepts))
     write_table(paths.audited, questions)
 
     by_module = questions.group_by("module", maintain_order=True)

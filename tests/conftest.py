@@ -11,6 +11,8 @@ import warm
 
 from pipeline_lib.cli.main import main
 from pipeline_lib.memory.store import MEMORY_FOLDER
+from pipeline_lib.questions.sources import Bank
+from pipeline_lib.questions.variants.varied_bank import VariedBank
 from pipeline_lib.sources.folder import read_folder
 from pipeline_lib.sources.reading import Reading, Tally
 
@@ -57,7 +59,15 @@ def tracer(demo):
 
 
 @pytest.fixture
-def demo_project(tmp_path, monkeypatch):
+def demo_project(released_project, demo):
+    """The released project, as if the `variants` stage had made none. So it loads quickly, and serves the bank."""
+    bank = Bank(demo.bank_questions).questions()
+    VariedBank.of(bank, keys={}, flagged=[], variants=[]).save(released_project / "data/demo/synthetic-maths/variants")
+    return released_project
+
+
+@pytest.fixture
+def released_project(tmp_path, monkeypatch):
     """The current folder is the demo as version 0.3.0 reproduced it, with a real model's samples in its pool."""
     folder = shutil.copytree(RELEASED / "project", tmp_path / "project")
     copy_course(DEMO, folder / "data" / "demo-course")

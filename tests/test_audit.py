@@ -28,7 +28,8 @@ def questions():
     texts = ["What is 1 plus 1?", "Total 2 and 2."]
     bank = pl.DataFrame({"question_id": ["q1", "q2"], "text": texts, "held_out": [False, True], **verdict})
     concepts = pl.DataFrame({"concept_id": ["sums"], "module": ["all"]})
-    return gather({"sft": pool.head(1), "kt4eqg": pool}, {"base": baseline}, bank, concepts)
+    variants = pl.DataFrame({"question_id": ["q2.new"], "question": ["Total 7 and 3."], **verdict})
+    return gather({"sft": pool.head(1), "kt4eqg": pool}, {"base": baseline}, variants, bank, concepts)
 
 
 def test_every_question_has_its_writer_and_its_kind(questions):
@@ -41,6 +42,7 @@ def test_every_question_has_its_writer_and_its_kind(questions):
         ("base", Kind.OWN_CHOICE),
         ("bank", Kind.BANK),
         ("held_out", Kind.BANK),
+        ("variants", Kind.VARIANT),
     ]
 
 
@@ -50,6 +52,7 @@ def test_the_table_is_read_as_it_was_written(questions, tmp_path):
 
 
 def test_a_table_of_version_1_gets_its_kinds(questions, tmp_path):
+    questions = questions.remove(kind=Kind.VARIANT)
     extra = pl.Series([False, False, True, False, None, None, None])
     version_1 = questions.drop("kind").rename({"predicted_concept": "tests", "prefix_seeded": "led"})
     version_1 = version_1.with_columns(extra=extra, answer=pl.lit("2"))
@@ -59,7 +62,7 @@ def test_a_table_of_version_1_gets_its_kinds(questions, tmp_path):
 
 def test_writers_are_compared_without_extra_samples_or_training_questions(questions):
     writers = audit_module(questions).writers
-    assert list(writers) == ["sft", "kt4eqg", "base_oracle", "base", "held_out"]
+    assert list(writers) == ["sft", "kt4eqg", "base_oracle", "base", "held_out", "variants"]
     assert writers["kt4eqg"].questions == 1
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pipeline_lib.questions import checks
+from pipeline_lib.questions import absent, checks
 from pipeline_lib.questions.wording import mask_numbers, template, unwrap_numbers
 
 
@@ -82,29 +82,29 @@ def test_only_a_line_that_starts_with_a_letter_is_an_option():
     ["Count the squares in the figure.", "Read this simple bar chart.", "Here is a diagram. Count.", "See Fig. 2."],
 )
 def test_naming_a_figure_needs_a_picture(text):
-    assert checks.needs_picture(text)
+    assert absent.needs_picture(text)
 
 
 @pytest.mark.parametrize("text", ["Find the angle shown.", "What fraction is shaded?", "Name the polygon below."])
 def test_pointing_at_something_unseen_needs_a_picture(text):
-    assert checks.needs_picture(text)
+    assert absent.needs_picture(text)
 
 
 @pytest.mark.parametrize(
     "text", ["Use the number line below to add.", "Find the town in the map.", "Is the shape on the left a square?"]
 )
 def test_placing_a_drawing_on_the_page_needs_a_picture(text):
-    assert checks.needs_picture(text)
+    assert absent.needs_picture(text)
 
 
 @pytest.mark.parametrize("text", ["Count. question_1-image_0", 'Count. <img src="a.png">', "Count. ![dots](a.png)"])
 def test_a_link_to_an_image_needs_a_picture(text):
-    assert checks.needs_picture(text)
+    assert absent.needs_picture(text)
 
 
 @pytest.mark.parametrize("text", ["如图，有几个三角形？", "图中有几条线段？"])
 def test_chinese_wording_for_a_figure_needs_a_picture(text):
-    assert checks.needs_picture(text)
+    assert absent.needs_picture(text)
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_chinese_wording_for_a_figure_needs_a_picture(text):
     ],
 )
 def test_a_table_that_is_not_in_the_text_needs_a_picture(text):
-    assert checks.needs_picture(text)
+    assert absent.needs_picture(text)
 
 
 @pytest.mark.parametrize(
@@ -128,16 +128,74 @@ def test_a_table_that_is_not_in_the_text_needs_a_picture(text):
     ],
 )
 def test_a_table_that_follows_in_the_text_needs_no_picture(text):
-    assert not checks.needs_picture(text)
+    assert not absent.needs_picture(text)
 
 
 @pytest.mark.parametrize("text", ["The picture book has 30 pages.", "Here are 12 pictures and 5 tables. How many?"])
 def test_pictures_as_things_in_a_story_need_no_picture(text):
-    assert not checks.needs_picture(text)
+    assert not absent.needs_picture(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Find the slope of the graph of y = 2x + 1.",
+        "What is the image of x = 2 under f(x) = 3x?",
+        "Which is prime?\nA. 4\nB. 6\nC. None of the above",
+        "Ann drew 9 pictures and sold 4 of the pictures. How many are left?",
+        "Use the grid method for 23 x 14. Write your answer below.",
+        "Continue the pattern below: 2, 4, 6, 8",
+        "Use the table below.\n| 4 | 5 |\nWhat is the sum?",
+        "Each drawing costs $3. What is the first significant figure of the cost of 12?",
+        "Three films were shown, each 2 hours long. How long is that?",
+    ],
+)
+def test_a_word_for_a_picture_alone_needs_none(text):
+    assert not absent.needs_picture(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Find the slope of the graph of the line.",
+        "Which is the graph of y = x in the pictures below?",
+        "Find angle x (see diagram).",
+        "The table shows five heights. What is their mean?",
+        "Find the area of the triangle below in square cm.",
+        "Look at the clock. What time is it?",
+        "According to the table, who won?",
+    ],
+)
+def test_a_thing_to_be_looked_at_needs_a_picture(text):
+    assert absent.needs_picture(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "lacks"),
+    [
+        ("How many rows does the following relational query?", True),
+        ("Simplify the following expression:", True),
+        ("Solve the following equation for x.", True),
+        ("Simplify:", True),
+        ("According to the passage, who won?", True),
+        ("(a) Find 20% of 50. (b) Add 5 to your answer to the previous part.", False),
+        ("Use your answer to the previous question to find x.", True),
+        ("Given two sets and , find their union.", True),
+        ("Simplify the following expression: x + x", False),
+        ("The number 7 satisfies which of the following equations?", False),
+    ],
+)
+def test_what_is_announced_must_follow(text, lacks):
+    assert absent.lacks_a_part(text) == lacks
+
+
+def test_an_announced_list_may_be_the_options():
+    text = "Select the true one among the following statements."
+    assert (absent.lacks_a_part(text), absent.lacks_a_part(text, has_options=True)) == (True, False)
 
 
 def test_below_as_a_comparison_needs_no_picture():
-    assert not checks.needs_picture("It is 3 degrees below zero. How cold is that?")
+    assert not absent.needs_picture("It is 3 degrees below zero. How cold is that?")
 
 
 @pytest.mark.parametrize("text", ["Is 7 odd?", "7是奇数吗？"])

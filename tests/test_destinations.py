@@ -42,7 +42,7 @@ def test_a_courses_file_is_never_replaced_or_added_to(kt4eqg, out):
 
 
 def test_other_outputs_may_be_written_again_and_a_tree_may_join_its_course(kt4eqg):
-    for out in ["questions.csv", "questions.csv", "data/demo-course/week1.csv"]:
+    for out in ["sheet.csv", "sheet.csv", "data/demo-course/week1.csv"]:
         assert "Wrote 5 rows" in kt4eqg("practice", "--student", "sim-001", "--out", out)
     Path("data/demo-course/concepts.csv").unlink()
     kt4eqg("tree", "data/demo-course", "--out", "data/demo-course/concepts.csv")

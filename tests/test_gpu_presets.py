@@ -32,6 +32,8 @@ STAGES_OF_A_COURSE = (
     "sft",
     "grpo",
     "sample",
+    "variants",
+    "verify_variants",
 )
 COURSE = "xes3g5m"
 

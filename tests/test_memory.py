@@ -18,8 +18,9 @@ from pipeline_lib.sources.folder import read_folder
 
 @pytest.fixture
 def course(tmp_path):
-    """The first twenty of the demo's students."""
+    """The first twenty of the demo's students. Its questions have no keys, so no time goes on variants."""
     folder = copy_course(DEMO, tmp_path / "course")
+    pl.read_csv(folder / "questions.csv", infer_schema=False).drop("answer").write_csv(folder / "questions.csv")
     answers = pl.read_csv(folder / "responses.csv")
     answers.filter(pl.col("student_id") <= "sim-020").write_csv(folder / "responses.csv")
     return folder
@@ -97,7 +98,7 @@ def test_a_mistake_is_refused_and_not_remembered(course):
     ]:
         with pytest.raises(UserError, match=message):
             mistake()
-    assert not Memory.of(course).folder.exists()
+    assert Memory.of(course).read(ANSWERS).is_empty()
 
 
 def test_writers_at_once_lose_nothing_and_repeat_nothing(course):

@@ -63,7 +63,7 @@ def test_plots_results_and_practice(project, kt4eqg, monkeypatch):
     )
     assert served.select("student_id", "question").n_unique() == 30
     assert set(served["name"]) <= {"Perimeter", "Area", "Time", "Money"}
-    assert set(served["source"]) == {"bank"}  # A random model's noise passes no gate.
+    assert "variant" in served["source"] and "generated" not in served["source"]
 
 
 def test_the_study_has_every_method_and_the_judge_is_not_believed(project):
@@ -71,7 +71,9 @@ def test_the_study_has_every_method_and_the_judge_is_not_believed(project):
         return json.loads((project.folder / f"metrics/smoke/kt2-xes3g5m/{name}.json").read_text())
 
     study = metrics("study")["Number Module"]
-    assert " ".join(study) == "initial random oracle sft kt4eqg untrained_oracle gated served held_out untrained"
+    assert (
+        " ".join(study) == "initial random oracle sft kt4eqg untrained_oracle gated served held_out variants untrained"
+    )
     assert study["untrained"]["histories"] == 2 and set(study["kt4eqg"]["marked_by"]) == {"bkt", "dkt", "dckt"}
     assert study["gated"]["gain"]["mean"] == study["served"]["own_share"] == 0  # Noise earns nothing.
     assert not metrics("judge")["judge"]["reliable"]
@@ -80,7 +82,7 @@ def test_the_study_has_every_method_and_the_judge_is_not_believed(project):
 
 def test_a_colleague_pulls_the_results_and_practises(project, tmp_path):
     project("dvc remote add --local store", tmp_path / "store")
-    wanted = ["trace@kt2-xes3g5m", "modules@kt2-xes3g5m", "verifier", "sample"]
+    wanted = ["trace@kt2-xes3g5m", "modules@kt2-xes3g5m", "verifier", "sample", "variants"]
     project("dvc push -r store", *wanted)
     project("git clone .", tmp_path / "clone")
     colleague = Shell(tmp_path / "clone", project.env)

@@ -9,6 +9,7 @@ from polars.testing import assert_frame_equal
 from pipeline_lib.api import Tutor, UserError
 from pipeline_lib.memory.store import NEW_QUESTIONS, Memory
 from pipeline_lib.questions.record import Question, to_table
+from pipeline_lib.questions.sources import Bank
 from pipeline_lib.sources.folder import read_folder
 
 COURSE = Path("data/demo-course")
@@ -73,8 +74,9 @@ def test_the_latest_verdict_holds_and_a_banks_key_stays_in_its_file():
             tutor.approve(*mistake)
 
 
-def test_a_stored_variant_is_served_only_with_a_check():
-    fields = {"concept_id": best_concept(Tutor.from_project()), "source": "variant", "origin": "q001", "answer": "3"}
+def test_a_stored_variant_is_served_only_with_a_check(demo):
+    original = Bank(demo.bank_questions).questions()[0]
+    fields = {"concept_id": "addition", "source": "variant", "origin": "q001", "origin_digest": original.digest}
     variants = [Question.from_text("1 + 2?", **fields), Question.from_text("2 + 1?", check="formula", **fields)]
     Memory.of(COURSE).append(NEW_QUESTIONS, to_table(variants))
     tutor = Tutor.from_project()
@@ -120,7 +122,7 @@ def test_one_text_under_two_ids_is_one_question():
     edit("questions", lambda rows: pl.concat([rows, rows.with_columns(question_id="copy-" + pl.col("question_id"))]))
     tutor = Tutor.from_project()
     answered = tutor.predict("sim-007")["question_id"].n_unique()
-    assert tutor.practice("sim-007", n=1000).height == 480 - answered
+    assert tutor.practice("sim-007", n=1000, source="bank").height == 480 - answered
 
 
 @pytest.mark.parametrize("source", ["bank", "generated"])

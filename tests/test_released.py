@@ -44,7 +44,7 @@ def test_a_model_predicts_the_same_and_again_once_saved_over_itself(name, tmp_pa
 
 
 @pytest.mark.parametrize("with_raw_files", [True, False])
-def test_a_project_gives_the_same_advice_and_bank_questions(demo_project, with_raw_files):
+def test_a_project_gives_the_same_advice_and_bank_questions(released_project, with_raw_files):
     if not with_raw_files:
         shutil.rmtree("data/demo-course")
     tutor = Tutor.from_project(".")
@@ -62,14 +62,14 @@ def test_tables_are_migrated_whole(demo):
     assert_frame_equal(Course.load(folder / "modules/1").questions, demo.questions)
 
 
-def test_the_manuals_commands_run(demo_project, kt4eqg):
+def test_the_manuals_commands_run(released_project, kt4eqg):
     copy_course(DEMO, "my-course")
     printed = [kt4eqg(*shlex.split(line)) for line in EXAMPLES.strip().splitlines()]
     assert "0.7302" in "".join(printed) and pl.read_excel("sheets.xlsx").height == 200 * 5
     assert Path("sheets.html").read_text().count('class="sheet"') == 200
 
 
-def test_the_manuals_python_runs(demo_project):
+def test_the_manuals_python_runs(released_project):
     tutor = Tutor.fit("data/demo-course", model="kt2")
     tutor.observe(pl.read_csv("data/demo-course/responses.csv", infer_schema=False))
     tutor.answer("ann", "q001", correct=True)

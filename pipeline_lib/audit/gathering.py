@@ -6,21 +6,26 @@ import polars as pl
 
 from pipeline_lib.audit.auditor import audit
 from pipeline_lib.audit.variety import novelty
-from pipeline_lib.questions.study_table import HELD_OUT_BANK, TRAINING_BANK, Kind, as_study_table
+from pipeline_lib.questions.study_table import HELD_OUT_BANK, TRAINING_BANK, VARIANTS, Kind, as_study_table
 
 
 def gather(
-    pools: Mapping[str, pl.DataFrame], baselines: Mapping[str, pl.DataFrame], bank: pl.DataFrame, concepts: pl.DataFrame
+    pools: Mapping[str, pl.DataFrame],
+    baselines: Mapping[str, pl.DataFrame],
+    variants: pl.DataFrame,
+    bank: pl.DataFrame,
+    concepts: pl.DataFrame,
 ) -> pl.DataFrame:
     """Return the study's table, with each question's `audited` concept and its `novelty`.
 
     `pools` has the trained models' samples and `baselines` the other models' questions, each by its writer's name.
-    `bank` has the verifier's verdicts on the bank, and `concepts` gives each concept's `module`.
+    `variants` and `bank` have the verifier's verdicts too, and `concepts` gives each concept's `module`.
     """
     parts = [_pool_rows(pool, writer) for writer, pool in pools.items()]
     for name, written in baselines.items():
         parts += _baseline_rows(written, name)
     parts.append(_bank_rows(bank))
+    parts.append(variants.with_columns(kind=pl.lit(Kind.VARIANT), writer=pl.lit(VARIANTS)))
 
     modules = concepts.select("concept_id", "module")
     questions = pl.concat(parts, how="diagonal").join(modules, on="concept_id", maintain_order="left")

@@ -30,7 +30,14 @@ _HIGHEST_SEED = 2**32 - 1
 
 class QuestionSource(StrEnum):
     generated = "generated"
+    variant = "variant"
     bank = "bank"
+
+
+class Difficulty(StrEnum):
+    easy = "easy"
+    medium = "medium"
+    hard = "hard"
 
 
 class PolicyName(StrEnum):
@@ -161,6 +168,23 @@ def recommend(
 
 
 @app.command()
+def questions(
+    course: Annotated[Path, typer.Argument(metavar="COURSE", help="A folder with a `questions` table.")] = Path(),
+    per_question: Annotated[int, typer.Option(min=1, help="The most variants of each bank question.")] = 3,
+    concept: Annotated[str | None, typer.Option(metavar="ID", help="Only this concept's questions.")] = None,
+    difficulty: Annotated[Difficulty | None, typer.Option(help="Else the three levels in turn.")] = None,
+    seed: Annotated[int, typer.Option(min=0, help="Another seed gives other numbers.")] = 0,
+    out: Out = None,
+) -> None:
+    """New questions with answers and solutions: the bank's, with other numbers."""
+    from pipeline_lib.api import make_questions
+    from pipeline_lib.cli.output import check_questions_out, show
+
+    check_questions_out(out, course)
+    show(make_questions(course, per_question, concept, difficulty and difficulty.value, seed), out)
+
+
+@app.command()
 def practice(
     student: Annotated[str | None, typer.Option(help="Just this student.")] = None,
     responses: Annotated[
@@ -171,6 +195,7 @@ def practice(
         str | None, typer.Option("--set", metavar="NAME", help="The set to make or repeat; else today's date.")
     ] = None,
     source: Annotated[QuestionSource | None, typer.Option(help="Else every source of checked questions.")] = None,
+    difficulty: Annotated[Difficulty | None, typer.Option(help="Only questions of this level.")] = None,
     policy: Annotated[PolicyName, typer.Option(help="How concepts are chosen.")] = PolicyName.greedy,
     course: Annotated[str | None, typer.Option(help="A name under `tutored`; else the first.")] = None,
     module: Annotated[str | None, typer.Option(help="One of the course's modules; else the first.")] = None,
@@ -194,7 +219,14 @@ def practice(
         tutor.observe(files)
     set_name = set_name or date.today().isoformat()
     served = tutor.practice(
-        student, rounds, source, policy, reasons=bool(worksheet), set_name=set_name, record=bool(out)
+        student,
+        rounds,
+        source,
+        policy,
+        reasons=bool(worksheet),
+        set_name=set_name,
+        record=bool(out),
+        difficulty=difficulty and difficulty.value,
     )
     if worksheet:
         write_worksheet(served, tutor.tracer.catalogue.synthetic, worksheet)
@@ -204,7 +236,7 @@ def practice(
 
 @app.command()
 def results(samples: Annotated[int, typer.Option(min=0, help="Questions to show per course.")] = 10) -> None:
-    """Exam scores and sample questions, in a reproduced project."""
+    """Exam scores, sample drafts and sample practice, in a reproduced project."""
     from pipeline_lib.cli.summaries import print_results
 
     print_results(samples)

@@ -31,14 +31,19 @@ def check_table_out(out: Path | None, *inputs: Path) -> None:
         check_students_out(out, *inputs)
 
 
-def check_tree_out(out: Path | None, course: Path) -> None:
-    """Refuse a place for a tree's table. It may become the `concepts` table of a course that has none."""
-    if out is None:
-        return
-    check_suffix(out)
-    is_concepts = out.stem.lower() == "concepts" and out.parent.is_dir()
-    if not (is_concepts and table_file(out.parent, "concepts") is None):
+def check_questions_out(out: Path | None, course: Path) -> None:
+    """Refuse a place or a format for a table that is made from a course and names no student."""
+    if out is not None:
+        check_suffix(out)
         check_destination(out, course)
+
+
+def check_tree_out(out: Path | None, course: Path) -> None:
+    """Refuse the same for a tree's table, but let it become the `concepts` table of a course that has none."""
+    if out and out.stem.lower() == "concepts" and out.parent.is_dir() and not table_file(out.parent, "concepts"):
+        check_suffix(out)
+    else:
+        check_questions_out(out, course)
 
 
 def show(table: pl.DataFrame, out: Path | None = None) -> None:

@@ -12,7 +12,7 @@ import polars as pl
 from pipeline_lib.course.tables import codes
 from pipeline_lib.exam.simulation import ExamSimulation, Method
 from pipeline_lib.questions.ranking import ranked_samples, spread_wordings
-from pipeline_lib.questions.study_table import AFTER_GRPO, HELD_OUT_BANK, Kind, bank_without_pictures
+from pipeline_lib.questions.study_table import AFTER_GRPO, HELD_OUT_BANK, VARIANTS, Kind, bank_without_pictures
 from pipeline_lib.tracers.log import Floats
 from pipeline_lib.tracers.protocol import Knowledge, Nodes, Tracer
 from pipeline_lib.tutor.picker import NOTHING_LEFT, QuestionPicker
@@ -91,11 +91,12 @@ class FromInventory:
 def question_methods(simulation: ExamSimulation, questions: pl.DataFrame, verdict_column: str) -> dict[str, Method]:
     """Return, by name, the methods that give a question on the oracle's concept, from one module's study table.
 
-    Each writer's first-round samples are one method. Three more hand out questions in order:
+    Each writer's first-round samples are one method. Four more hand out questions in order:
 
     - `gated`: the trained model's samples that passed the gates.
     - `served`: the same, with the bank as a fallback.
     - `held_out`: the held-out bank questions, with the rest of the bank as a fallback.
+    - `variants`: variants of the held-out questions, with the bank as a fallback.
     """
     methods = {}
     for (writer,), pool in questions.filter(kind=Kind.SAMPLE).group_by("writer", maintain_order=True):
@@ -109,6 +110,8 @@ def question_methods(simulation: ExamSimulation, questions: pl.DataFrame, verdic
     methods["gated"] = FromInventory(simulation, gated, AFTER_GRPO, verdict_column)
     methods["served"] = FromInventory(simulation, gated_then_bank, AFTER_GRPO, verdict_column)
     methods["held_out"] = FromInventory(simulation, held_out_first, HELD_OUT_BANK, verdict_column)
+    variants_first = pl.concat([questions.filter(kind=Kind.VARIANT), held_out_first])
+    methods["variants"] = FromInventory(simulation, variants_first, VARIANTS, verdict_column)
     return methods
 
 

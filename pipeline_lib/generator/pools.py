@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from pipeline_lib.generator.prompts import PromptBuilder, escaped, parse_completion, parse_reply
 from pipeline_lib.generator.settings import SampleSettings
 from pipeline_lib.generator.writers import Writer
-from pipeline_lib.questions.checks import needs_picture
+from pipeline_lib.questions.absent import needs_picture
 from pipeline_lib.questions.gates import GATES, Gates, Verify, reject_repeats
 from pipeline_lib.questions.wording import unwrap_numbers
 

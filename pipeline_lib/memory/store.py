@@ -17,6 +17,7 @@ from pipeline_lib.core.atomic import write_text
 from pipeline_lib.core.messages import UserError
 from pipeline_lib.course.tables import ANSWERS_WITH_CONCEPTS, CONCEPTS, conform
 from pipeline_lib.questions.record import RECORDS
+from pipeline_lib.questions.variants.varied_bank import KEYS
 
 MEMORY_FOLDER = "kt4eqg-memory"
 
@@ -29,11 +30,16 @@ class Table(NamedTuple):
 NEW_QUESTIONS = Table("questions", RECORDS)
 """Questions that are not the bank's. They are kept here so that they outlive whatever made them."""
 
+EXAMINED = Table("examined", KEYS)
+"""The bank questions whose variants have been made, with any answer that the algebra found."""
+
 VERDICTS = Table(
     "verdicts",
-    pl.Schema({"question_id": pl.String(), "approved": pl.Boolean(), "answer": pl.String(), "solution": pl.String()}),
+    pl.Schema(
+        {"approved": pl.Boolean(), **dict.fromkeys(("question_id", "digest", "answer", "solution"), pl.String())}
+    ),
 )
-"""A teacher's decisions on questions, oldest first."""
+"""A teacher's decisions on questions, oldest first, each with the `digest` that its question then had."""
 
 SETS = Table(
     "sets",
@@ -72,6 +78,22 @@ class Memory:
         if rows.height:
             with self.locked():
                 self.replace(table, pl.concat([self.read(table), conform(rows, table.schema)]))
+
+    def known_questions(self) -> pl.DataFrame:
+        """Return `question_id, concept_id, content_id, source` of NEW_QUESTIONS, to look answers up in."""
+        content_in_id = pl.col("question_id").str.split(".").list.last()
+        known = self.read(NEW_QUESTIONS).select(
+            "question_id", "concept_id", content_in_id.alias("content_id"), "source"
+        )
+        return known.unique("question_id", keep="last", maintain_order=True)
+
+    def add_questions(self, records: pl.DataFrame) -> None:
+        """Append those of these RECORDS that NEW_QUESTIONS doesn't have yet."""
+        if records.height:
+            with self.locked():
+                stored = self.read(NEW_QUESTIONS)
+                key = ["question_id", "origin_digest"]
+                self.append(NEW_QUESTIONS, records.join(stored, key, "anti", nulls_equal=True, maintain_order="left"))
 
     def replace(self, table: Table, rows: pl.DataFrame) -> None:
         with self.locked():

@@ -1,5 +1,6 @@
 """Load all that a tutor needs for one class, from a course's folder or from a reproduced project."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,13 +11,16 @@ from pipeline_lib.core.artifacts import read_table
 from pipeline_lib.core.messages import UserError, note, some
 from pipeline_lib.course.tables import Course, main_rows
 from pipeline_lib.memory.store import Memory
-from pipeline_lib.project.fitting import fit_course, read_course
+from pipeline_lib.memory.variants import up_to_date
+from pipeline_lib.project.fitting import course_of, fit_course
 from pipeline_lib.project.memories import memory_of, own_folder
 from pipeline_lib.project.paths import CoursePaths
 from pipeline_lib.project.project import Project
 from pipeline_lib.questions.identity import content_id
-from pipeline_lib.questions.sources import Bank, LanguageModelPool, QuestionSource
-from pipeline_lib.sources.folder import read_bank
+from pipeline_lib.questions.lookup import original_ids
+from pipeline_lib.questions.sources import Bank, LanguageModelPool, QuestionSource, Stored
+from pipeline_lib.questions.variants.varied_bank import VariedBank
+from pipeline_lib.sources.folder import read_bank, read_folder
 from pipeline_lib.sources.layout import answer_files
 from pipeline_lib.tracers.protocol import Tracer
 from pipeline_lib.tracers.registry import TRACERS, load_tracer
@@ -36,13 +40,15 @@ def class_in_folder(folder: Path, model: str | Path, seed: int) -> LoadedClass:
 
     The answers in the memory are left out, so the same files give the same tracer however often they are loaded.
     """
-    course = read_course(folder, seed, remembered_answers=False)
+    reading = read_folder(folder, remembered_answers=False)
+    course = course_of(reading, seed)
     memory = Memory.of(folder)
     is_name = isinstance(model, str) and (model in TRACERS or not Path(model).exists())
     tracer = fit_course(course, memory, str(model), seed) if is_name else load_tracer(Path(model))
     traced_as = _traced_as(course.questions, tracer)
     _note_changes_since_fitting(course.bank_questions, tracer, traced_as, remedy="Fit it again")
-    return LoadedClass(tracer, course.responses, Inventory([Bank(course.bank_questions)], memory, traced_as))
+    inventory = _inventory(course.bank_questions, VariedBank(), memory, traced_as, seed)
+    return LoadedClass(tracer, reading.answers_as_logged(), inventory)
 
 
 def class_in_project(root: Path, course: str | None, module: str | None, needs_answers: bool) -> LoadedClass:
@@ -67,13 +73,33 @@ def class_in_project(root: Path, course: str | None, module: str | None, needs_a
         _note_changes_since_fitting(bank, tracer, traced_as, remedy="Run `dvc repro`")
     else:
         outside = bank.filter(~pl.col("concept_id").is_in(list(traced_as)))
-        answers = answers.join(outside, on="question_id", how="anti", maintain_order="left")
+        answers = answers.filter(~original_ids(pl.col("question_id")).is_in(outside["question_id"].implode()))
 
-    sources: list[QuestionSource] = [Bank(bank)]
-    if paths.pool.exists():
-        sources.append(LanguageModelPool(_pool(paths, traced_as), project.param("language_model")))
-    inventory = Inventory(sources, memory_of(project, course), traced_as, _alignments(paths))
+    varied = VariedBank.load(paths.variants) if paths.variants.exists() else VariedBank()
+    drafts = (
+        [LanguageModelPool(_pool(paths, traced_as), project.param("language_model"))] if paths.pool.exists() else []
+    )
+    inventory = _inventory(
+        bank, varied, memory_of(project, course), traced_as, project.seed, drafts, _alignments(paths)
+    )
     return LoadedClass(tracer, answers, inventory)
+
+
+def _inventory(
+    bank_rows: pl.DataFrame,
+    varied: VariedBank,
+    memory: Memory,
+    traced_as: dict[str, str],
+    seed: int,
+    drafts: Sequence[QuestionSource] = (),
+    alignments: dict[str, float] | None = None,
+) -> Inventory:
+    """Gather a class's sources of questions. Bank questions that have never been varied are varied now."""
+    bank = Bank(bank_rows)
+    bank_questions = bank.questions()
+    varied = up_to_date(varied, bank_questions, memory, seed)
+    sources: list[QuestionSource] = [bank, Stored(varied.variants), *drafts]
+    return Inventory(sources, memory, traced_as, varied.computed_keys(bank_questions), alignments or {})
 
 
 def _as_of_today(
@@ -86,8 +112,8 @@ def _as_of_today(
     if folder is None:
         return as_traced.bank_questions, as_traced.responses
     if needs_answers and answer_files(folder):
-        today = read_course(folder, seed, remembered_answers=False)
-        return today.bank_questions, today.responses
+        reading = read_folder(folder, remembered_answers=False)
+        return course_of(reading, seed).bank_questions, reading.answers_as_logged()
     if needs_answers:
         note(f"{folder} has no `responses` table, so the answers are those of the last `dvc repro`.")
     bank = read_bank(folder)

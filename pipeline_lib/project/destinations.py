@@ -9,7 +9,7 @@ from pathlib import Path
 from pipeline_lib.core.artifacts import MANIFEST
 from pipeline_lib.core.messages import UserError, note
 from pipeline_lib.project.project import projects_around
-from pipeline_lib.sources.layout import belongs_to_a_course, course_files
+from pipeline_lib.sources.layout import belongs_to_a_course, course_files, is_course
 
 
 def check_destination(out: Path, *inputs: Path) -> None:
@@ -27,11 +27,11 @@ def check_destination(out: Path, *inputs: Path) -> None:
 
 def _check_may_be_replaced(out: Path, inputs: tuple[Path, ...]) -> None:
     target = out.resolve()
-    if any(_holds(source, target) for source in inputs):
+    if any(path.resolve() == target for source in inputs for path in (source, *course_files(source))):
         raise UserError(f"Writing {out} would replace this command's own input. Choose another file.")
     # An input may be one file of a course, beside its other tables or in its `responses` folder.
     nearby_folders = {Path.cwd(), *(folder for source in inputs for folder in source.absolute().parents[:2])}
-    if any(file.resolve() == target for folder in nearby_folders for file in course_files(folder)):
+    if any(file.resolve() == target for folder in filter(is_course, nearby_folders) for file in course_files(folder)):
         raise UserError(f"A course's table is a link to {out}. Choose another file.")
     if target.is_file() and (target.parent / MANIFEST).exists():
         raise UserError(f"{out} is part of a model or another artifact. Choose another file.")

@@ -14,13 +14,17 @@ from pipeline_lib.memory.store import Memory
 from pipeline_lib.memory.trees import forget_trees, with_remembered_tree
 from pipeline_lib.project.course_tree import place_in_project, with_projects_tree
 from pipeline_lib.sources.folder import read_folder
+from pipeline_lib.sources.reading import Reading
 from pipeline_lib.tracers.protocol import Tracer
 from pipeline_lib.tracers.registry import fit_tracer, save_tracer, tracer_module
 
 
-def read_course(folder: Path, seed: int, remembered_answers: bool = True) -> Course:
-    """Read a course's folder, and tell the user of any rows that were dropped."""
-    reading = read_folder(folder, remembered_answers=remembered_answers)
+def read_course(folder: Path, seed: int) -> Course:
+    return course_of(read_folder(folder), seed)
+
+
+def course_of(reading: Reading, seed: int) -> Course:
+    """Make a reading into a course, and tell the user of any rows that were dropped."""
     course = reading.course(seed)
     reading.tally.note_dropped()
     return course

@@ -63,6 +63,7 @@ class CoursePaths:
         self.tracers = self.data / "tracers"
         self.markers = self.data / "markers"
         self.marker_list = self.markers / "list.json"
+        self.variants = self.data / "variants"
         self.bank = self.data / "bank"
         self.bank_concepts = self.bank / "concepts.parquet"
         self.bank_questions = self.bank / "questions.parquet"
@@ -88,7 +89,7 @@ class CoursePaths:
         return module_folders(self.markers / tracer, "tracers")
 
     def writer_pool(self, writer: str) -> Path:
-        """The samples of a baseline, or of the model before GRPO, which is called "sft"."""
+        """The samples of a baseline, of the model before GRPO, which is called "sft", or of "variants"."""
         return self.data / "writers" / f"{writer}.parquet"
 
     def evaluation(self, name: str) -> Path:

@@ -25,6 +25,7 @@ _EXAM_NAMES = {
     "gated",
     "served",
     "held_out",
+    "variants",
     "bank",
     "ceiling",
     "histories",

@@ -21,26 +21,6 @@ _REQUEST = re.compile(
 )
 _NUMBER = re.compile(rf"\d|{NUMBER_WORD}|\b(twice|half)\b", re.IGNORECASE)
 
-_PICTURE_NOUN = r"(figure|diagram|picture|image|illustration|chart|graph|drawing)s?"
-_HERE_IS = r"(below|above|here) is an?"
-_TWO_WORDS_AT_MOST = r"([\w-]+ ){0,2}"
-_PICTURE_WORDINGS = [
-    rf"\b(the|this|these|each|following|{_HERE_IS}) {_TWO_WORDS_AT_MOST}{_PICTURE_NOUN}\b",
-    # "Below is a table", unless the table follows in the text.
-    rf"\b{_HERE_IS} {_TWO_WORDS_AT_MOST}(table|map|grid)\b[^|\n:<$(]*(\Z|\n[A-H][.)] )",
-    r"\b(figure|fig\.) ?[\d($]",
-    r"\b(shown|pictured|illustrated|shaded)\b",
-    r"\b(table|map|grid|shape|pattern|number line)s? (below|above)\b",
-    r"\b(following|in the) (map|grid)\b",
-    r"\b(below|above)\W*\Z",
-    r"\b(table|shape|map|grid) on the (left|right)\b",
-    r"\b(following|in the) table\b[^|\n]*\Z",
-    r"image_\d|<img|!\[",
-    r"[如下上右左看]图|图中",
-]
-_PICTURE = re.compile("|".join(_PICTURE_WORDINGS), re.IGNORECASE)
-_NO_PICTURE = re.compile(r"picture ?(book|card|frame)", re.IGNORECASE)
-
 
 def is_too_short(text: str) -> bool:
     return len(text) < FEWEST_CHARACTERS
@@ -66,11 +46,6 @@ def repeats_an_option(text: str) -> bool:
 def _has_repeat(parts: list[str]) -> bool:
     unlabelled = [_OPTION_LABEL.sub("", part) for part in parts]
     return len(set(unlabelled)) < len(unlabelled)
-
-
-def needs_picture(text: str) -> bool:
-    """Whether the text refers to a figure that it doesn't hold. It errs toward yes."""
-    return bool(_PICTURE.search(_NO_PICTURE.sub("", text)))
 
 
 def asks_something(text: str) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from pipeline_lib.questions import checks
+from pipeline_lib.questions import absent, checks
 from pipeline_lib.questions.wording import mask_numbers, template
 
 Verify = Callable[[Sequence[str], Sequence[str]], pl.DataFrame]
@@ -79,7 +79,7 @@ class Gates:
             return "malformed"
         if echoes_the_concept(text, self._names[concept_id], norms):
             return "echo"
-        if checks.needs_picture(text):
+        if absent.needs_picture(text):
             return "picture"
         if is_incomplete(text, norms):
             return "incomplete"

@@ -3,13 +3,28 @@
 import polars as pl
 
 from pipeline_lib.core.messages import UserError, some
-from pipeline_lib.questions.identity import content_id
+from pipeline_lib.questions.identity import VARIANT_SUFFIX, content_id
 
 KNOWN_COLUMNS = ("question_id", "concept_id", "content_id")
 
 
 def content_ids(texts: pl.Expr) -> pl.Expr:
     return texts.map_elements(content_id, pl.String)
+
+
+def original_ids(question_ids: pl.Expr) -> pl.Expr:
+    """Put the id of a variant's bank question in place of its own. Other ids stay as they are."""
+    return question_ids.str.replace(VARIANT_SUFFIX, "")
+
+
+def as_originals(answers: pl.DataFrame, known_ids: pl.Series) -> pl.DataFrame:
+    """Log each answer to a variant of a known question under that question, which is how a tracer takes it."""
+    logged = answers.select(pl.col("question_id").unique()).with_columns(original=original_ids(pl.col("question_id")))
+    known = known_ids.implode()
+    variants = logged.filter(pl.col("original").is_in(known), ~pl.col("question_id").is_in(known))
+    if variants.is_empty():
+        return answers
+    return answers.with_columns(pl.col("question_id").replace(variants["question_id"], variants["original"]))
 
 
 def with_question_ids(answers: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:

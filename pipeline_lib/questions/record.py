@@ -24,11 +24,13 @@ RECORDS = pl.Schema(
         "solution": pl.String(),
         "difficulty": pl.String(),
         "origin": pl.String(),
+        "origin_digest": pl.String(),
         "check": pl.String(),
     }
 )
 """Questions as they are stored: a column for each field of `Question`."""
 
+_KEYED_LETTER = re.compile(r"(?:option )?[(\[]?([A-H])(?:[.)\]]?$|[.)] )", re.IGNORECASE)  # "B", "(b)", "B. 45"
 _OPTION_START = re.compile(r"\n([A-H])[.)] ")
 
 
@@ -37,7 +39,7 @@ class Question:
     """A question, its answer, and why that answer can be trusted."""
 
     question_id: str
-    """The bank's own id, or for a new question its `content_id`. Answers are logged under it."""
+    """The bank's own id, or for a new question its `content_id` or `variant_id`. Answers are logged under it."""
     concept_id: str
     text: str
     """The question without its options."""
@@ -49,6 +51,8 @@ class Question:
     difficulty: str | None = None
     origin: str | None = None
     """What a new question was made from: the id of a variant's bank question, or the model that wrote it."""
+    origin_digest: str | None = None
+    """The `digest` that a variant's bank question had when the variant was made."""
     check: Check | None = None
     """Who or what vouches for the question. One that has no check is a draft, and is never served."""
 
@@ -63,6 +67,20 @@ class Question:
         """The question as a student reads it: its text, and then a line for each option."""
         lettered = [f"{letter}. {option}" for letter, option in zip(ascii_uppercase, self.options, strict=False)]
         return "\n".join([self.text, *lettered])
+
+    @property
+    def key(self) -> str | None:
+        """The right answer itself: where `answer` is an option's letter, that option's text."""
+        option_of = dict(zip(ascii_uppercase, self.options, strict=False))
+        if self.answer is None or (self.answer in self.options and self.answer not in option_of):
+            return self.answer
+        letter = _KEYED_LETTER.match(self.answer)
+        return option_of.get(letter[1].upper(), self.answer) if letter else self.answer
+
+    @property
+    def digest(self) -> str:
+        """A hash that changes with anything that a variant is made from."""
+        return content_id("\0".join([self.question_id, self.full_text, self.answer or "", self.solution or ""]))
 
     @property
     def is_draft(self) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from pipeline_lib.core.artifacts import read_table
-from pipeline_lib.questions.checks import needs_picture
+from pipeline_lib.questions.absent import needs_picture
 
 
 class Kind(StrEnum):
@@ -21,6 +21,8 @@ class Kind(StrEnum):
     """It was written for a given concept in the first round of sampling, in which every concept gets as many."""
     EXTRA_SAMPLE = "extra_sample"
     """It was written in a later round, for a concept of which too few samples had passed the gates."""
+    VARIANT = "variant"
+    """It is a held-out bank question with other numbers."""
     OWN_CHOICE = "own_choice"
     """It was written for one student, on a concept that the writer chose."""
 
@@ -30,6 +32,7 @@ AFTER_GRPO = "kt4eqg"
 AFTER_SFT = "sft"
 TRAINING_BANK = "bank"
 HELD_OUT_BANK = "held_out"
+VARIANTS = "variants"
 
 SCHEMA = pl.Schema(
     {
@@ -44,7 +47,7 @@ SCHEMA = pl.Schema(
         # The audit's measures.
         "audited": pl.String(),  # The concept that the auditor sees in it.
         "novelty": pl.Float64(),
-        # Only for bank questions.
+        # Only for bank questions and variants.
         "question_id": pl.String(),
         # Only for written questions.
         "rejected": pl.String(),  # The first gate that it failed, or null if it passed them all.

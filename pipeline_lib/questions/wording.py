@@ -12,6 +12,7 @@ _OTHER_PUNCTUATION = re.compile("[。、'\"‘’“”]")
 _FRACTION = r"\\d?frac\{\d+\}\{\d+\}|\d+/\d+"
 _NEGATIVE_NUMBER = r"(?:^|[ ($])-\d+"
 _OTHER_NUMBER = re.compile(rf"{NUMBER_WORD}|\bone\b|{_FRACTION}|{_NEGATIVE_NUMBER}", re.IGNORECASE)
+_NAME_OR_PRONOUN = re.compile(r"\b([A-Z][a-z]+|s?he|hi[ms]|hers?)\b")
 _FORMULA = re.compile(r"\$\$ *(?P<bare_number>\d+(?:\.\d+)?) *\$\$|\$\$.*?\$\$", re.DOTALL)
 
 
@@ -35,3 +36,8 @@ def unwrap_numbers(text: str) -> str:
     """Remove the `$$` around each bare number, which means nothing and is a sixth of XES3G5M's tokens."""
     # Every formula is matched in turn, so that one's closing mark never pairs with the next one's opening.
     return _FORMULA.sub(lambda formula: formula["bare_number"] or formula[0], text)
+
+
+def without_names(text: str) -> str:
+    """Leave out capitalised words and pronouns, so that questions that differ only in their people are equal."""
+    return _NAME_OR_PRONOUN.sub("", text)

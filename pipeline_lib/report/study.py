@@ -13,7 +13,8 @@ _TRAINING_PHASES = {"untrained_oracle": "Backbone", "sft": "After SFT", "kt4eqg"
 _EXAM_NOTE = (
     "The oracle takes the concept of highest education value. kt4eqg, sft and each …_oracle write for that concept; "
     "gated hands out the samples that passed the gates; served falls back on the bank, and held_out starts with real "
-    "questions that nothing was trained on. Own is the share that is no fallback. Intervals are 95%, over students. "
+    "questions that nothing was trained on; variants hands out those questions with other numbers. "
+    "Own is the share that is no fallback. Intervals are 95%, over students. "
     "The paper's figures are for its own students and Qwen3-8B."
 )
 _PASSED = "passed"

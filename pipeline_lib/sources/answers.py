@@ -8,10 +8,12 @@ import polars as pl
 from pipeline_lib.core.messages import UserError, note
 from pipeline_lib.course.overlap import combine_answers, possible_copies
 from pipeline_lib.course.tables import RESPONSES, codes, conform
+from pipeline_lib.memory.store import Memory
+from pipeline_lib.questions.lookup import with_question_ids
 from pipeline_lib.sources.course_file import CourseFile
 from pipeline_lib.sources.dates import AmbiguousDates, parse_timestamps
 from pipeline_lib.sources.files import FRAME, Columns, read_frame
-from pipeline_lib.sources.layout import ANSWERS, answer_files, settings_folder
+from pipeline_lib.sources.layout import ANSWERS, answer_files, course_folder
 from pipeline_lib.sources.problems import Problems
 from pipeline_lib.sources.reading import Tally
 
@@ -39,7 +41,9 @@ def read_responses(
         tables[FRAME] = _usable(rows, FRAME, CourseFile(), tally, problems)
     else:
         for path in _files_of([source] if isinstance(source, Path) else source):
-            tables[path] = read_answers(path, CourseFile.of(settings_folder(path)), tally, problems)
+            course = course_folder(path)
+            rows = read_answers(path, CourseFile.of(course), tally, problems)
+            tables[path] = with_question_ids(rows, Memory.of(course).known_questions())
     problems.stop_if_any()
     identified = [identify(one_row_per_answer(rows, path, tally)) for path, rows in tables.items()]
     note_possible_copies(identified)

@@ -6,9 +6,9 @@ import polars as pl
 
 from pipeline_lib.core.messages import UserError, note, some
 from pipeline_lib.course.tables import CONCEPTS, QUESTIONS, conform, main_rows
-from pipeline_lib.memory.store import ANSWERS, NEW_QUESTIONS, Memory
+from pipeline_lib.memory.store import ANSWERS, Memory
 from pipeline_lib.questions.checks import asks_something
-from pipeline_lib.questions.lookup import content_ids, with_question_ids
+from pipeline_lib.questions.lookup import as_originals, content_ids, with_question_ids
 from pipeline_lib.sources.answers import each_answer_once, note_possible_copies, one_row_per_answer, read_answers
 from pipeline_lib.sources.course_file import CourseFile
 from pipeline_lib.sources.files import SUFFIXES
@@ -40,16 +40,12 @@ def read_folder(folder: Path, most_rows: int | None = 5, remembered_answers: boo
     concept_ids = pl.concat([bank["concept_id"], concepts["concept_id"]]).drop_nulls()
 
     # 2. Find each answer's question, in the bank or among the class's new questions.
-    new_questions = memory.read(NEW_QUESTIONS).select("question_id", "concept_id", "source")
-    known = pl.concat(
-        [
-            main_rows(bank).select("question_id", "concept_id", content_id=content_ids(pl.col("text"))),
-            new_questions.select("question_id", "concept_id", content_id="question_id"),
-        ]
-    )
+    new_questions = memory.known_questions()
+    in_bank = main_rows(bank).select("question_id", "concept_id", content_id=content_ids(pl.col("text")))
+    known = pl.concat([in_bank, new_questions.drop("source")])
     files = {path: with_question_ids(rows, known) for path, rows in files.items()}
     for path, rows in files.items():
-        _report_unknown_questions(rows, known, concept_ids, path, problems)
+        _report_unknown_questions(as_originals(rows, bank["question_id"]), known, concept_ids, path, problems)
     problems.stop_if_any()
 
     # 3. Count each answer once.
@@ -61,7 +57,7 @@ def read_folder(folder: Path, most_rows: int | None = 5, remembered_answers: boo
     answers = each_answer_once(tables, tally)
 
     # 4. List the answered questions that the bank lacks, so that their answers count as evidence.
-    others = _answered_outside_the_bank(answers, bank, new_questions)
+    others = _answered_outside_the_bank(as_originals(answers, bank["question_id"]), bank, new_questions)
     others = others.filter(pl.col("concept_id").is_in(concept_ids.implode()))
     if others.height:
         note(f"{others.height} answered questions are not in the bank. Their answers count toward their concepts.")
@@ -75,9 +71,12 @@ def read_bank(folder: Path) -> pl.DataFrame | None:
     if path is None:
         return None
     problems = Problems()
-    rows = read_questions(path, CourseFile.of(folder), problems)
+    bank, _ = _bank_and_concepts(folder, {}, CourseFile.of(folder), problems)
     problems.stop_if_any()
-    return main_rows(conform(rows.drop_nulls("concept_id"), QUESTIONS)).sort("question_id")
+    bank = bank.drop_nulls("concept_id")
+    if bank.is_empty():
+        raise UserError(f"{path} has no question with a concept_id.")
+    return main_rows(bank).sort("question_id")
 
 
 def _bank_and_concepts(
@@ -125,6 +124,6 @@ def _report_unknown_questions(
 def _answered_outside_the_bank(answers: pl.DataFrame, bank: pl.DataFrame, new_questions: pl.DataFrame) -> pl.DataFrame:
     """Return `question_id, concept_id, source`: from the memory where it has the question, else from the answer."""
     outside = answers.filter(~pl.col("question_id").is_in(bank["question_id"].implode()))
-    remembered = new_questions.join(outside, on="question_id", how="semi", maintain_order="left")
+    remembered = new_questions.drop("content_id").join(outside, on="question_id", how="semi", maintain_order="left")
     as_logged = outside.drop_nulls("concept_id").select("question_id", "concept_id", source=pl.lit("generated"))
     return pl.concat([remembered, as_logged]).unique("question_id", keep="first", maintain_order=True)

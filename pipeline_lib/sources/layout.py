@@ -60,15 +60,16 @@ def _other_files(folder: Path) -> list[Path]:
 
 
 def is_course(folder: Path) -> bool:
-    """Whether the folder has answers, a memory, or two of a course's other files."""
+    """Whether the folder has answers, questions or a memory."""
     if not folder.is_dir():
         return False
-    return bool(answer_files(folder)) or (folder / MEMORY_FOLDER).is_dir() or len(_other_files(folder)) >= 2
+    has_questions = any(path.stem.lower() == "questions" for path in _other_files(folder))
+    return has_questions or bool(answer_files(folder)) or (folder / MEMORY_FOLDER).is_dir()
 
 
 def course_files(folder: Path) -> list[Path]:
-    """Return the user's files that a course is read from, or none if the folder is no course."""
-    return answer_files(folder) + _other_files(folder) if is_course(folder) else []
+    """Return the files that would be read if the folder were taken for a course."""
+    return answer_files(folder) + _other_files(folder) if folder.is_dir() else []
 
 
 def belongs_to_a_course(path: Path) -> bool:
@@ -80,9 +81,9 @@ def belongs_to_a_course(path: Path) -> bool:
     return has_a_tables_name and is_course(path.parent)
 
 
-def settings_folder(answer_file: Path) -> Path:
-    """Return the folder whose `course.yaml` applies to a file of answers."""
+def course_folder(answer_file: Path) -> Path:
+    """Return the folder whose `course.yaml` and memory, if it has them, apply to a file of answers."""
     for folder in answer_file.resolve().parents:
-        if folder.name.lower() == ANSWERS and (folder.parent / SETTINGS_FILE).exists():
+        if folder.name.lower() == ANSWERS and _other_files(folder.parent):
             return folder.parent
     return answer_file.parent

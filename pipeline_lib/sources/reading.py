@@ -9,6 +9,7 @@ from pipeline_lib.course.limits import check_limit, inspect_hierarchy
 from pipeline_lib.course.splits import student_folds
 from pipeline_lib.course.tables import CONCEPTS, QUESTIONS, RESPONSES, Course, conform
 from pipeline_lib.questions.held_out import hold_out_questions
+from pipeline_lib.questions.lookup import as_originals
 
 
 @dataclass
@@ -49,7 +50,8 @@ class Reading:
         """Complete the tables, check them against our limits, and split the students and the questions by `seed`."""
         questions = self._sorted_questions()
         has_concept = pl.col("question_id").is_in(questions["question_id"].implode())
-        responses = self.tally.keep(conform(self.responses, RESPONSES), has_concept, "question_without_concept")
+        responses = as_originals(conform(self.responses, RESPONSES), questions["question_id"])
+        responses = self.tally.keep(responses, has_concept, "question_without_concept")
         if responses.is_empty():
             raise UserError(f"No answers are left of {self.tally.rows_read} rows. Dropped: {self.tally.dropped}.")
         concepts = self._all_concepts(questions)
@@ -64,6 +66,12 @@ class Reading:
         if self.folds is not None:
             students = students.update(self.folds.cast({"fold": pl.Int8}), on="student_id").sort("student_id")
         return Course(responses, hold_out_questions(questions, seed), concepts, students, self.synthetic)
+
+    def answers_as_logged(self) -> pl.DataFrame:
+        """Return the answers that `course` keeps, but with those to variants under the variants' own ids."""
+        answers = conform(self.responses, RESPONSES)
+        known_ids = self.questions["question_id"]
+        return answers.filter(as_originals(answers, known_ids)["question_id"].is_in(known_ids.implode()))
 
     def _sorted_questions(self) -> pl.DataFrame:
         """Return a row per concept of each question, by the question's id, with its main concept still first."""

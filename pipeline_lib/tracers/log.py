@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from pipeline_lib.concepts.tree import Tree
 from pipeline_lib.core.messages import note
 from pipeline_lib.course.tables import codes, main_rows
+from pipeline_lib.questions.lookup import as_originals
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer]
@@ -203,9 +204,13 @@ class Catalogue:
     def _items(self, responses: pl.DataFrame) -> NDArray[np.int32]:
         """Return each row's item, or -1 if it has none, and tell the user of questions that aren't known.
 
-        An unknown question counts as the unseen question of its row's `concept_id`, if that concept is known.
+        A variant counts as its bank question. Any other unknown question counts as the unseen question of its row's
+        `concept_id`, if that concept is known.
         """
-        item = codes(responses["question_id"], self.main_questions["question_id"]).to_numpy()
+        known_ids = self.main_questions["question_id"]
+        item = codes(responses["question_id"], known_ids).to_numpy()
+        if (item < 0).any():
+            item = codes(as_originals(responses, known_ids)["question_id"], known_ids).to_numpy()
         without_question = responses["question_id"].null_count()
         unknown = int((item < 0).sum()) - without_question
         if unknown == 0:

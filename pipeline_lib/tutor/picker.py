@@ -1,16 +1,35 @@
-"""Pick a question on a given concept for each student, so that no student gets the same question twice."""
+"""Pick a question on a given concept for each student, so that no student gets the same question twice.
 
-from collections import defaultdict
+A *family* is a bank question with its variants. A student gets one question of each of a concept's families before a
+second of any. The class takes turns through a concept's variants, so that neighbours get different ones.
+"""
+
+from collections import Counter, defaultdict, deque
+from dataclasses import dataclass, field
+from itertools import chain
+from zlib import crc32
 
 import numpy as np
 import polars as pl
 
 from pipeline_lib.course.tables import codes
 from pipeline_lib.questions.identity import content_id
+from pipeline_lib.questions.lookup import original_ids
 from pipeline_lib.tracers.protocol import Knowledge, Nodes, Tracer
 from pipeline_lib.tutor.advice import ranked
 
 NOTHING_LEFT = -1
+
+
+@dataclass
+class _ConceptRows:
+    """One concept's rows of the inventory, in order of preference."""
+
+    before_variants: list[int] = field(default_factory=list)
+    variants: deque[int] = field(default_factory=deque)
+    """The variant whose turn is next comes first."""
+    after_variants: list[int] = field(default_factory=list)
+    turns_have_begun: bool = False
 
 
 class QuestionPicker:
@@ -24,15 +43,28 @@ class QuestionPicker:
         """
         self._candidates = tracer.candidates
         contents = pl.Series([content_id(question) for question in inventory["question"]], dtype=pl.String)
-        self._content_of_row: list[int] = contents.rank("dense").to_list()
+        family = original_ids(pl.col("question_id"))
+        is_variant = (family != pl.col("question_id")).fill_null(False)
+        rows = inventory.select("question_id", content=contents.rank("dense"), family=family, is_variant=is_variant)
+        self._content_of_row: list[int] = rows["content"].to_list()
+        self._family_of_row: list[str | None] = rows["family"].to_list()
 
-        self._rows_by_concept: dict[int, list[int]] = defaultdict(list)
-        for row, node in enumerate(codes(inventory["concept_id"], tracer.tree.ids)):
-            self._rows_by_concept[node].append(row)
+        self._rows_by_concept: dict[int, _ConceptRows] = defaultdict(_ConceptRows)
+        nodes = codes(inventory["concept_id"], tracer.tree.ids)
+        for row, (node, row_is_variant) in enumerate(zip(nodes, rows["is_variant"], strict=True)):
+            concept = self._rows_by_concept[node]
+            if row_is_variant:
+                concept.variants.append(row)
+            elif concept.variants:
+                concept.after_variants.append(row)
+            else:
+                concept.before_variants.append(row)
 
-        contents_by_id = inventory.select("question_id", content=pl.Series(self._content_of_row, dtype=pl.UInt32))
-        seen = already_seen.join(contents_by_id, on="question_id").group_by("student_id").agg("content")
+        seen = already_seen.join(rows, on="question_id").group_by("student_id").agg("content")
         self._already_seen = defaultdict(set, {student: set(numbers) for student, numbers in seen.iter_rows()})
+        has_variants = family.is_in(rows.filter("is_variant")["family"].implode())
+        families = already_seen.unique().filter(has_variants).group_by("student_id").agg(family)
+        self._times_seen = defaultdict(Counter, {student: Counter(ids) for student, ids in families.iter_rows()})
 
     def pick(self, knowledge: Knowledge, wanted: Nodes) -> Nodes:
         """Return [students] rows of the inventory, each on that student's `wanted` concept, and count them as seen.
@@ -52,11 +84,37 @@ class QuestionPicker:
         return rows
 
     def _take_unseen(self, student: str, nodes: list[int]) -> int:
-        """Return the first row that is new to the student, trying the concepts in turn, and count it as seen."""
-        already_seen = self._already_seen[student]
+        """Return a row that is new to the student, trying the concepts in turn, and count it as seen."""
         for node in nodes:
-            for row in self._rows_by_concept[node]:
-                if self._content_of_row[row] not in already_seen:
-                    already_seen.add(self._content_of_row[row])
-                    return row
+            concept = self._rows_by_concept[node]
+            if not concept.turns_have_begun:
+                # The start depends on who asks, so that students who are served one at a time also differ.
+                concept.variants.rotate(crc32(student.encode()) % max(len(concept.variants), 1))
+                concept.turns_have_begun = True
+            row = self._best_unseen(student, concept)
+            if row == NOTHING_LEFT:
+                continue
+            self._already_seen[student].add(self._content_of_row[row])
+            if self._family_of_row[row] is not None:
+                self._times_seen[student][self._family_of_row[row]] += 1
+            if row in concept.variants:
+                concept.variants.remove(row)
+                concept.variants.append(row)
+            return row
         return NOTHING_LEFT
+
+    def _best_unseen(self, student: str, concept: _ConceptRows) -> int:
+        """Return the first unseen row of a family that the student has seen least, or NOTHING_LEFT."""
+        already_seen = self._already_seen[student]
+        best_row = NOTHING_LEFT
+        fewest_times = float("inf")
+        for row in chain(concept.before_variants, concept.variants, concept.after_variants):
+            if self._content_of_row[row] in already_seen:
+                continue
+            times = self._times_seen[student][self._family_of_row[row]]
+            if times == 0:
+                return row
+            if times < fewest_times:
+                best_row = row
+                fewest_times = times
+        return best_row

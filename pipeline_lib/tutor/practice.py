@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from pipeline_lib.course.tables import codes
+from pipeline_lib.questions.lookup import as_originals
 from pipeline_lib.tracers.protocol import Tracer
 from pipeline_lib.tutor.advice import in_groups
 from pipeline_lib.tutor.picker import NOTHING_LEFT, QuestionPicker
@@ -69,6 +70,7 @@ def _with_reasons(tracer: Tracer, answers: pl.DataFrame, chosen: pl.DataFrame) -
     concept = pl.col("question_id").replace_strict(
         known["question_id"], known["concept_id"], default=pl.col("concept_id")
     )
+    answers = as_originals(answers, known["question_id"])
     records = answers.group_by("student_id", concept_id=concept).agg(right=pl.sum("correct"), tried=pl.len())
 
     record = pl.format("{} of {} right so far", "right", "tried").fill_null("not tried yet")

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import polars as pl
 
 from pipeline_lib.course.tables import conform
-from pipeline_lib.memory.store import SETS, Memory
+from pipeline_lib.memory.store import SETS
+from pipeline_lib.tutor.inventory import Inventory
 
 Choose = Callable[[pl.Series, pl.DataFrame], pl.DataFrame]
 """From some students and all that they have been handed, to each one's next `student_id, question_id, reason`."""
@@ -32,6 +33,8 @@ class PracticeSet(NamedTuple):
     recalled: pl.DataFrame
     """The questions that were handed out under the set's name before."""
     new: pl.DataFrame
+    withdrawn: int = 0
+    """How many of the questions that it had may no longer be served, and so are replaced now."""
 
     def rows(self) -> pl.DataFrame:
         """Return all its questions, with the `round` that numbers each student's from 1."""
@@ -41,8 +44,9 @@ class PracticeSet(NamedTuple):
 class Handouts:
     """What a class has been handed. Named sets are kept in its memory, and the rest there or in this process."""
 
-    def __init__(self, memory: Memory, remembers_unnamed: bool) -> None:
-        self._memory = memory
+    def __init__(self, inventory: Inventory, remembers_unnamed: bool) -> None:
+        self._inventory = inventory
+        self._memory = inventory.memory
         self._remembers_unnamed = remembers_unnamed
         self._in_process = SETS.schema.to_frame()
 
@@ -54,6 +58,7 @@ class Handouts:
             return practice_set
         with self._memory.locked():
             practice_set = self.preview(request)
+            self._inventory.keep(practice_set.new["question_id"].to_list())
             self._memory.append(SETS, practice_set.new)
         return practice_set
 
@@ -64,7 +69,9 @@ class Handouts:
         handed_out = handed_out.filter(pl.col("student_id").is_in(students.implode()))
 
         recalled = handed_out.clear() if name is None else handed_out.filter(set_name=name)
-        recalled = recalled.filter(pl.col("question_id").is_in(ready_ids.implode()))
+        is_ready = pl.col("question_id").is_in(ready_ids.implode())
+        withdrawn = recalled.filter(~is_ready)
+        recalled = recalled.filter(is_ready)
         recalled = recalled.filter(size >= _PLACE)
         counts = recalled.group_by("student_id").len("recalled")
         with_a_full_set = counts.filter(pl.col("recalled") == size)["student_id"]
@@ -74,4 +81,5 @@ class Handouts:
 
         new = choose(wanting, handed_out).join(counts, on="student_id", how="left", maintain_order="left")
         new = new.filter(size >= _PLACE + pl.col("recalled").fill_null(0))
-        return PracticeSet(recalled, conform(new.with_columns(set_name=pl.lit(name)), SETS.schema))
+        replaced = withdrawn.filter(pl.col("student_id").is_in(wanting.implode())).height
+        return PracticeSet(recalled, conform(new.with_columns(set_name=pl.lit(name)), SETS.schema), replaced)

@@ -1,0 +1,1 @@
+"""Variants of bare mathematics: calculate, evaluate, simplify, expand, factor and solve. Start at `reading`."""
