@@ -281,7 +281,7 @@ class Tutor:
             note(f"The set {set_name!r} was handed out before, and keeps its questions. Name another for new ones.")
         if practice_set.withdrawn:
             note(
-                f"{practice_set.withdrawn} of the set's questions have been edited, rejected or removed, and are "
+                f"{practice_set.withdrawn} of the set's questions have been edited, flagged or rejected, and are "
                 "replaced. Sheets that were printed before no longer match it."
             )
         empty_places = len(students) * n - served.height

@@ -63,7 +63,7 @@ def test_plots_results_and_practice(project, kt4eqg, monkeypatch):
     )
     assert served.select("student_id", "question").n_unique() == 30
     assert set(served["name"]) <= {"Perimeter", "Area", "Time", "Money"}
-    assert "variant" in served["source"] and "generated" not in served["source"]
+    assert set(served["source"]) == {"bank"}  # Drafts aren't served, and word problems with no key get no variants.
 
 
 def test_the_study_has_every_method_and_the_judge_is_not_believed(project):

@@ -171,11 +171,12 @@ def test_a_set_is_the_same_when_asked_again_and_no_other_repeats_it(kt4eqg):
     assert later.height == 1000 and later.join(today, on=["student_id", "question_id"]).is_empty()
 
 
-def test_a_question_rejected_later_leaves_its_set():
+def test_a_question_rejected_later_leaves_its_set(capsys):
     tutor = Tutor.from_project()
     first, *rest = tutor.practice("sim-007", set_name="week 1")["question_id"]
     again = tutor.reject(first).practice("sim-007", set_name="week 1")
     assert again["question_id"].to_list()[:4] == rest and again["round"].to_list() == [1, 2, 3, 4, 5]
+    assert "1 of the set's questions" in capsys.readouterr().err
 
 
 def test_every_responses_file_is_read(kt4eqg):

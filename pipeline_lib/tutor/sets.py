@@ -70,7 +70,8 @@ class Handouts:
 
         recalled = handed_out.clear() if name is None else handed_out.filter(set_name=name)
         is_ready = pl.col("question_id").is_in(ready_ids.implode())
-        withdrawn = recalled.filter(~is_ready)
+        # A question that the inventory doesn't list at all may be another module's, and still be in the set.
+        withdrawn = recalled.filter(~is_ready).join(self._inventory.table(), on="question_id", how="semi")
         recalled = recalled.filter(is_ready)
         recalled = recalled.filter(size >= _PLACE)
         counts = recalled.group_by("student_id").len("recalled")
