@@ -13,6 +13,7 @@ from pipeline_lib.exam.policies import Learners, learning_scores
 from pipeline_lib.exam.settings import ExamSettings
 from pipeline_lib.exam.simulation import ExamSimulation
 from pipeline_lib.exam.study import first_choice_ranks, study, top_concept_share
+from pipeline_lib.questions.identity import variant_id
 from pipeline_lib.questions.study_table import Kind, as_study_table
 from pipeline_lib.tutor import advice, policies
 
@@ -39,10 +40,14 @@ def made_up_study(simulation, tracer):
     def write_on_the_weakest(mastery, rounds_done):
         return pl.DataFrame({"predicted_concept": concept_ids[mastery.argmin(axis=1)], "kind": Kind.OWN_CHOICE})
 
+    variant_ids = pl.Series([variant_id(text, text + "!") for text in texts])
     by_writer = {
         "kt4eqg": samples.with_columns(audited=one_concept),  # It has only pleased the verifier.
         "stuck_oracle": samples.with_columns(predicted_concept=one_concept),
         "held_out": on_concept.with_columns(kind=pl.lit(Kind.BANK), question=texts + "?", question_id=texts),
+        "variants": on_concept.with_columns(
+            kind=pl.lit(Kind.VARIANT), question=texts + "!", question_id=variant_ids, predicted_concept=one_concept
+        ),
         "own": own_choice(simulation.sample(3), write_on_the_weakest, rounds=2),
     }
     questions = pl.concat(as_study_table(rows.with_columns(writer=pl.lit(name))) for name, rows in by_writer.items())
@@ -62,6 +67,13 @@ def test_the_auditor_exposes_questions_that_only_please_the_verifier(made_up_stu
     methods = made_up_study.methods
     assert methods["served"].by_auditor.score == pytest.approx(methods["stuck_oracle"].score)
     assert methods["held_out"].by_auditor.score == pytest.approx(methods["oracle"].score)
+
+
+def test_variants_come_before_the_bank_and_are_judged_as_any_writers_questions_are(made_up_study):
+    methods = made_up_study.methods
+    assert methods["variants"].inventory_use.own_share == 1
+    assert methods["variants"].score == methods["stuck_oracle"].score
+    assert methods["variants"].by_auditor.score == pytest.approx(methods["oracle"].score)
 
 
 def test_a_writers_own_choices_are_scored_on_its_histories_and_are_no_headline(made_up_study, simulation, tracer):
